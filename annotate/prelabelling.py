@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from annotate.outcomes import awaits_review, lacks_a_persons_label
+from annotate.deciding.outcomes import awaits_review, lacks_a_persons_label
 from equipoise.console import grid
 from equipoise.dataset import Reading, load_dataset
 from equipoise.documents import Inputs, read_inputs

@@ -8,10 +8,9 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from annotate import foreign, outcomes
-from annotate.cards import Card, cards_by_row
-from annotate.consensus import Decision, Resolver, decide, read_vote
-from annotate.decisions import apply_decisions, edits_into_held_out
+from annotate.deciding import outcomes
+from annotate.deciding.consensus import Decision, Resolver, decide, read_vote
+from annotate.deciding.decisions import apply_decisions, edits_into_held_out
 from annotate.reading import (
     Fields,
     Options,
@@ -21,6 +20,8 @@ from annotate.reading import (
     read_reviews,
     with_task,
 )
+from annotate.studio import foreign
+from annotate.studio.cards import Card, cards_by_row
 from equipoise.console import grid, listing
 from equipoise.errors import UserError
 from equipoise.formats import check_table_output

@@ -8,15 +8,15 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from annotate import page
-from annotate.cards import ROW, Card, cards_by_row
 from annotate.choices import Pick
-from annotate.consensus import decide, votes
-from annotate.dealing import Dealer, Ruling
-from annotate.picking import pick_rows, reviewable
-from annotate.project import Project, check_title, create_project, find_project
+from annotate.deciding.consensus import decide, votes
+from annotate.picking.picks import pick_rows, reviewable
 from annotate.reading import Options, check_target, open_table, with_task
-from annotate.studio import Studio
+from annotate.studio import page
+from annotate.studio.cards import ROW, Card, cards_by_row
+from annotate.studio.connection import Studio
+from annotate.studio.dealing import Dealer, Ruling
+from annotate.studio.project import Project, check_title, create_project, find_project
 from equipoise.console import listing, note, warn
 from equipoise.dataset import Dataset
 from equipoise.errors import UserError

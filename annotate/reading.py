@@ -5,10 +5,10 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
-from annotate.cards import Card
-from annotate.exports import read_export
-from annotate.project import open_project
-from annotate.studio import Access, Studio
+from annotate.studio.cards import Card
+from annotate.studio.connection import Access, Studio
+from annotate.studio.exports import read_export
+from annotate.studio.project import open_project
 from equipoise.dataset import TASK_FILE, Dataset, Reading, load_dataset
 from equipoise.errors import UserError
 from equipoise.table import Source, Table, read_table

@@ -7,11 +7,11 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, Unpack
 
-from annotate.agreement import cohen_kappa, krippendorff_alpha, wilson_interval
-from annotate.cards import Card
-from annotate.consensus import Decision, Resolver, Vote, decide, votes
+from annotate.deciding.agreement import cohen_kappa, krippendorff_alpha, wilson_interval
+from annotate.deciding.consensus import Decision, Resolver, Vote, decide, votes
 from annotate.reading import Fields, read_reviews
-from annotate.studio import Access
+from annotate.studio.cards import Card
+from annotate.studio.connection import Access
 from equipoise.console import grid
 
 _FATES = ("accepted", "relabelled", "labelled", "rejected", "disputed", "pending")

@@ -15,7 +15,7 @@ import click
 from label_studio_sdk import LabelStudio
 
 import annotate
-from annotate.dealing import choice
+from annotate.studio.dealing import choice
 from equipoise.formats import read_frame, write_frame
 
 T = TypeVar("T")

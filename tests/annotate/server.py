@@ -14,8 +14,8 @@ import pytest
 from filelock import FileLock
 
 import annotate
-from annotate.dealing import choice
 from annotate.server.installation import VERSION
+from annotate.studio.dealing import choice
 
 ACCEPT, SKIP = object(), object()
 

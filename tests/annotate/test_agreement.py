@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from annotate.agreement import cohen_kappa, krippendorff_alpha, wilson_interval
+from annotate.deciding.agreement import cohen_kappa, krippendorff_alpha, wilson_interval
 
 
 def test_alpha_on_krippendorffs_example_with_missing_answers():

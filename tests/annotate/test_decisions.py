@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import annotate
-from annotate import outcomes
-from annotate.consensus import Vote, majority
+from annotate.deciding import outcomes
+from annotate.deciding.consensus import Vote, majority
 from equipoise.table import aside_path
 from tests.annotate.server import ACCEPT
 from tests.annotate.tables import column, export, fates

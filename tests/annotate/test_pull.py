@@ -8,7 +8,7 @@ import pytest
 
 import annotate
 from annotate.cli import main
-from annotate.dealing import choice
+from annotate.studio.dealing import choice
 from equipoise.errors import UserError
 from equipoise.table import aside_path
 from tests.annotate.server import ACCEPT, SKIP

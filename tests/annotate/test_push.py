@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import annotate
-from annotate import project
 from annotate.cli import main
-from annotate.studio import Studio
+from annotate.studio import project
+from annotate.studio.connection import Studio
 from equipoise.errors import UserError
 from equipoise.task import Task
 from tests.annotate.server import ACCEPT

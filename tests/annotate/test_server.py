@@ -17,7 +17,7 @@ from label_studio_sdk.tokens import client_ext
 import annotate
 from annotate.cli import main
 from annotate.server.account import Account
-from annotate.studio import Studio
+from annotate.studio.connection import Studio
 from equipoise.errors import UserError
 from tests.annotate.server import Person
 

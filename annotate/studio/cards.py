@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from annotate import page
-from annotate.outcomes import was_edited
+from annotate.deciding.outcomes import was_edited
+from annotate.studio import page
 from equipoise.console import listing
 from equipoise.errors import UserError
 from equipoise.formats import as_text

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from annotate.cards import Card, Opinion
-from annotate.page import REJECT
+from annotate.studio.cards import Card, Opinion
+from annotate.studio.page import REJECT
 
 Resolver = Callable[[str], str | None]
 """Gives the label that a choice stands for, if there is one."""

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from annotate import page
-from annotate.cards import FORMAT, FORMAT_VERSION, ROW, Scope
+from annotate.studio import page
+from annotate.studio.cards import FORMAT, FORMAT_VERSION, ROW, Scope
 
 _NEIGHBOURS = 2
 

@@ -28,7 +28,7 @@ _SHOWN = {
 def configuration(task: Task) -> str:
     """The page as XML. One required choice holds the labels and the reasons to reject."""
     page = xml.Element("View", className="review")
-    xml.SubElement(page, "Style").text = (files("annotate") / "page.css").read_text("utf-8")
+    xml.SubElement(page, "Style").text = (files("annotate.studio") / "page.css").read_text("utf-8")
     for name, look in _SHOWN.items():
         view = xml.SubElement(page, "View", className=look)
         xml.SubElement(view, "Text", name=name, value=f"${name}")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from annotate.cards import Scope
 from annotate.choices import PICKS, Pick
-from annotate.model_picks import suspect, uncertain
-from annotate.outcomes import awaits_review, lacks_a_persons_label
+from annotate.deciding.outcomes import awaits_review, lacks_a_persons_label
+from annotate.picking.model_picks import suspect, uncertain
+from annotate.studio.cards import Scope
 from equipoise.console import listing
 from equipoise.dataset import Dataset
 from equipoise.errors import UserError

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from annotate import ranking
-from annotate.outcomes import awaits_review, lacks_a_persons_label
+from annotate.deciding.outcomes import awaits_review, lacks_a_persons_label
+from annotate.picking import ranking
 from equipoise.console import listing
 from equipoise.dataset import Dataset
 from equipoise.errors import UserError

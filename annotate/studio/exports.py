@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from annotate import page
-from annotate.cards import ROW, Card, Opinion, read_card
-from annotate.foreign import USUAL_TEXT
+from annotate.studio import page
+from annotate.studio.cards import ROW, Card, Opinion, read_card
+from annotate.studio.foreign import USUAL_TEXT
 from equipoise.console import listing, quote
 from equipoise.errors import UserError
 from equipoise.formats import as_text, read_frame

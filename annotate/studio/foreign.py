@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from annotate import page
-from annotate.cards import Card
+from annotate.studio import page
+from annotate.studio.cards import Card
 from equipoise.console import listing, quote
 from equipoise.errors import UserError
 from equipoise.formats import as_text

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote as percent_encode
 from urllib.parse import unquote
 
-from annotate import page
-from annotate.cards import Card, read_card
-from annotate.studio import Studio
+from annotate.studio import page
+from annotate.studio.cards import Card, read_card
+from annotate.studio.connection import Studio
 from equipoise.console import listing, progress, quote
 from equipoise.errors import UserError
 from equipoise.task import Task

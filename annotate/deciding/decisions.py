@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from annotate import outcomes
-from annotate.consensus import Decision
+from annotate.deciding import outcomes
+from annotate.deciding.consensus import Decision
 from equipoise.columns import VERDICT_COLUMNS
 from equipoise.leaks import find_leaks
 from equipoise.splits import groups, with_splits

@@ -1,0 +1,1 @@
+"""From what reviewers said to decisions, and from decisions to the table."""
