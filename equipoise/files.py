@@ -1,25 +1,35 @@
 """Reading users' files within a size limit, and writing files and folders all at once."""
 
+import codecs
 import errno
 import gzip
+import io
 import os
 import secrets
 import shutil
 import traceback
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, cast
 
-from bs4.dammit import UnicodeDammit
-
+from equipoise.console import warn
 from equipoise.errors import UserError
 
 MAX_FILE_BYTES = 2 * 2**30
+NO_LIMIT = 2**62
 CONTENTS = ".contents"
 """In a folder that we wrote: the names of what we put there."""
 
 _NO_ROOM = [*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "disk is full"]
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
 
 
 def check_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
@@ -28,32 +38,46 @@ def check_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
         raise UserError(f"{path} holds more than {limit // 2**20:,} MB. Split it into parts.")
 
 
-def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
+@contextmanager
+def open_bytes(path: Path, limit: int) -> Iterator[IO[bytes]]:
     """A file's content, unpacked if its name ends in `.gz`."""
-    path = Path(path)
     try:
         check_size(path, path.stat().st_size, limit)
-        if path.suffix.lower() != ".gz":
-            return path.read_bytes()
-        with gzip.open(path) as packed:
-            check_size(path, packed.seek(limit + 1), limit)
-            packed.rewind()
-            return packed.read()
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            if isinstance(file, gzip.GzipFile) and limit < NO_LIMIT:
+                check_size(path, file.seek(limit + 1), limit)
+                file.rewind()
+            yield cast(IO[bytes], file)
     except FileNotFoundError:
         raise UserError(f"There is no file {path}. Check its name and folder.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}.") from None
 
 
-def decode(data: bytes) -> str:
+def as_text_file(file: IO[bytes], name: object) -> IO[str]:
     """Text in the encoding that its byte-order mark names, else UTF-8, else Windows-1252."""
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    return text if data and text else ""
+    head = file.read(8)
+    marked = [encoding for mark, encoding in _MARKS.items() if head.startswith(mark)]
+    for encoding in marked[:1] or ([] if b"\0" in head else ["utf-8", "windows-1252"]):
+        file.seek(0)
+        with suppress(UnicodeError):
+            for _ in codecs.iterdecode(iter(lambda: file.read(2**20), b""), encoding):
+                pass
+            file.seek(0)
+            return io.TextIOWrapper(file, encoding, newline="")
+    raise UserError(f"{name} is not text in a known encoding. Save it in UTF-8.")
+
+
+def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """All that `open_bytes` gives."""
+    with open_bytes(Path(path), limit) as file:
+        return file.read()
 
 
 def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
     """A text file's content, with its line ends as they are."""
-    return decode(read_bytes(path, limit))
+    with open_bytes(Path(path), limit) as file:
+        return as_text_file(file, path).read()
 
 
 def check_output(path: str | Path) -> None:
@@ -140,10 +164,13 @@ def _retire(old: Path, target: Path) -> None:
     if not target.exists():
         old.rename(target)
         return
+    others = _names(old) - _names(target)
     if (old / CONTENTS).is_file():
-        ours = {*(old / CONTENTS).read_text(encoding="utf-8").split("\n"), *_names(target)}
-        for name in _names(old) - ours:
+        for name in others.difference((old / CONTENTS).read_text(encoding="utf-8").split("\n")):
             (old / name).rename(target / name)
+    elif others:
+        warn(f"{old} holds the earlier files, since some may be your own. Delete it if none is.")
+        return
     shutil.rmtree(old)
 
 

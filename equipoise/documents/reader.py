@@ -20,6 +20,7 @@ from equipoise.documents.prose import plain_paragraphs
 from equipoise.documents.sources import Input
 from equipoise.documents.spool import Spool
 from equipoise.errors import UserError
+from equipoise.files import NO_LIMIT, as_text_file
 from equipoise.formats import as_text, delimited, header_key, is_table, read_frames, streams
 from equipoise.table import standard_headers
 
@@ -33,7 +34,7 @@ class Choices:
     text_column: str | None = None
     label_column: str | None = None
     running_text: bool | None = None
-    limit: int = streams.NO_LIMIT
+    limit: int = NO_LIMIT
 
 
 class Reader:
@@ -81,7 +82,7 @@ class Reader:
         with tempfile.TemporaryFile() as copy:
             shutil.copyfileobj(sys.stdin.buffer, copy)
             copy.seek(0)
-            text = streams.as_text_file(copy, "Standard input")
+            text = as_text_file(copy, "Standard input")
             if self.choices.running_text:
                 return self._papers([Paper(plain_paragraphs(text.read()))], given)
             lines = ((number, line.strip()) for number, line in enumerate(text, 1) if line.strip())

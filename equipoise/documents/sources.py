@@ -1,5 +1,6 @@
 """Finding the files that the user means, and choosing the reader for each."""
 
+import io
 import os
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from equipoise.documents import citations, prose
 from equipoise.documents.paper import Paper, Skipped
 from equipoise.documents.records import ABSTRACT_HEADERS
 from equipoise.errors import UserError
-from equipoise.files import decode, read_bytes
+from equipoise.files import as_text_file, read_bytes, read_text
 from equipoise.formats import header_key, is_table, table_suffix
 from equipoise.formats.sheet import HEADER_SEARCH_ROWS
 from equipoise.table import Source
@@ -107,7 +108,7 @@ def is_table_in_text(path: Path, wanted: Collection[str]) -> bool:
     """Excel and Web of Science save tables as `.txt`. A header of `wanted` names shows it."""
     if table_suffix(path) not in _TEXT:
         return False
-    top = decode(read_bytes(path, MAX_PAPER_BYTES))[:100_000].splitlines()[:HEADER_SEARCH_ROWS]
+    top = read_text(path, MAX_PAPER_BYTES)[:100_000].splitlines()[:HEADER_SEARCH_ROWS]
     keys = set(map(header_key, wanted))
     for number, line in enumerate(top):
         names = [header_key(cell.strip('" ')) for cell in _SEPARATOR.split(line)]
@@ -134,7 +135,7 @@ def read_file(path: Path) -> Iterable[Paper | Skipped]:
         from equipoise.documents.markup import read_xml
 
         return read_xml(content)
-    text = decode(content)
+    text = as_text_file(io.BytesIO(content), path).read()
     if "\0" in text[:1000]:
         raise UserError("not text in a known encoding: save it as UTF-8")
     text = text.replace("\r\n", "\n").replace("\r", "\n")

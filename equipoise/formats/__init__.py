@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from equipoise.errors import UserError
-from equipoise.files import MAX_FILE_BYTES, check_output, replacing
+from equipoise.files import MAX_FILE_BYTES, NO_LIMIT, check_output, replacing
 from equipoise.formats.cells import as_text, header_key
-from equipoise.formats.streams import NO_LIMIT, Frames
+from equipoise.formats.streams import Frames
 
 __all__ = [
     "Frames",

@@ -12,6 +12,7 @@ from typing import IO, Any
 import pandas as pd
 
 from equipoise.errors import UserError
+from equipoise.files import as_text_file, open_bytes
 from equipoise.formats import sheet, streams
 from equipoise.formats.cells import MAX_CELL_CHARACTERS, as_text, plain_rows
 
@@ -25,8 +26,8 @@ _MAX_LINE_CHARACTERS = 64 * MAX_CELL_CHARACTERS
 def read(path: Path, wanted: set[str], limit: int) -> Iterator[pd.DataFrame]:
     """Every cell as a string."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-    with streams.open_bytes(path, limit) as source:
-        file = streams.as_text_file(source, path)
+    with open_bytes(path, limit) as source:
+        file = as_text_file(source, path)
         dialect = _dialect(file, path, wanted)
         yield from sheet.to_frames(lambda: _parse(file, path, dialect), path, wanted)
 

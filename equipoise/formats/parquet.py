@@ -12,14 +12,14 @@ import pyarrow.parquet as pq
 
 from equipoise.console import quote, warn
 from equipoise.errors import UserError
-from equipoise.files import check_size, read_bytes
+from equipoise.files import check_size, open_bytes, read_bytes
 from equipoise.formats import streams
 from equipoise.formats.cells import as_text, plain
 
 
 def read(path: Path, wanted: set[str], limit: int) -> Iterator[pd.DataFrame]:
     """The columns with their own types; integers with gaps stay integers."""
-    with streams.open_bytes(path, limit) as source:
+    with open_bytes(path, limit) as source:
         try:
             # Parquet is read out of order, which gzip makes slow.
             seekable = io.BytesIO(read_bytes(path)) if path.suffix.lower() == ".gz" else source

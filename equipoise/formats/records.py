@@ -10,7 +10,7 @@ from typing import IO, Any
 import pandas as pd
 
 from equipoise.errors import UserError
-from equipoise.files import check_size
+from equipoise.files import as_text_file, check_size, open_bytes
 from equipoise.formats import streams
 from equipoise.formats.cells import header_key, plain_rows
 
@@ -21,8 +21,8 @@ _START = re.compile(r"\S")
 
 def read(path: Path, wanted: set[str], limit: int) -> Iterator[pd.DataFrame]:
     """One row for each object, with its values' types as they are."""
-    with streams.open_bytes(path, limit) as source:
-        rows = _rows(_values(streams.as_text_file(source, path), path), path, wanted)
+    with open_bytes(path, limit) as source:
+        rows = _rows(_values(as_text_file(source, path), path), path, wanted)
         names: dict[str, Any] = {}
         while (part := dict(islice(rows, streams.FRAME_ROWS))) or not names:
             names |= dict.fromkeys(chain.from_iterable(part.values()))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from equipoise.errors import UserError
-from equipoise.files import check_output, replacing, replacing_folder
+from equipoise.files import check_output, read_text, replacing, replacing_folder
 from equipoise.formats import write_frame
 from equipoise.templates import render
 
@@ -115,3 +115,25 @@ def test_a_stop_after_the_swap_leaves_the_users_files_in_sight(tmp_path, monkeyp
     monkeypatch.setattr("equipoise.files._retire", lambda old, target: None)
     write_folder(tmp_path / "model", weights="new")
     assert [file.read_text() for file in tmp_path.glob("model*/notes")] == ["mine"]
+
+
+def test_a_copy_without_its_hidden_list_loses_none_of_the_users_files(tmp_path, capsys):
+    write_folder(tmp_path / "model", weights="old")
+    (tmp_path / "model" / ".contents").unlink()
+    (tmp_path / "model" / "notes").write_text("mine")
+    write_folder(tmp_path / "model", weights="new")
+    (kept,) = tmp_path.glob("model*/notes")
+    assert kept.read_text() == "mine"
+    assert str(kept.parent) in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252"])
+def test_a_text_file_is_read_in_the_encodings_of_a_table(tmp_path, encoding):
+    (tmp_path / "a.txt").write_bytes("“Naïve” 5 µg\r\n".encode(encoding))
+    assert read_text(tmp_path / "a.txt") == "“Naïve” 5 µg\r\n"
+
+
+def test_any_other_encoding_is_refused_and_never_guessed(tmp_path):
+    (tmp_path / "a.txt").write_bytes("苔は水を含む。".encode("shift-jis"))
+    with pytest.raises(UserError, match="Save it in UTF-8"):
+        read_text(tmp_path / "a.txt")

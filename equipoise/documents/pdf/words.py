@@ -17,9 +17,6 @@ _DIGITS = re.compile(r"[0-9]+")
 _BOLD = re.compile(
     r"(?i:bold|black|heavy|demi|medi(?!um)|semib)|^(?:CM|SF|EC)(?:SS)?BX|CMB\d|[.-]BI?(?:\+\w+)?$|(?:Libertine|Biolinum)[TO]BI?$|-Bd"
 )
-_ITALIC = re.compile(
-    r"(?i:ital|obli|slant)|^(?:CM|SF|EC)(?:BX)?(?:TI|SL)|[.-]B?It?(?:\+\w+)?$|Libertine[TO]B?I$"
-)
 # These fonts give big brackets and sum signs the codes of letters.
 _BIG_SIGNS = re.compile(r"^(?:CMEX|LMMathExtension|MTEX|txex|LINE10|LCIRCLE)")
 # Old TeX fonts say nothing about their characters, and keep their ligatures at these codes.
@@ -35,7 +32,6 @@ _LOOSE_ACCENT = re.compile(f"([{''.join(_ACCENTS).replace('`', '')}]|(?<=\\w)`)(
 class Style(NamedTuple):
     size: float
     bold: bool
-    italic: bool
     font: str
 
 
@@ -173,9 +169,7 @@ class _Geometry:
         font = re.sub(r"^[A-Z]{6}\+|-Identity-H$", "", font)
         if _BIG_SIGNS.search(font):
             return None
-        return Style(
-            round(abs(size), 1), bool(_BOLD.search(font)), bool(_ITALIC.search(font)), font
-        )
+        return Style(round(abs(size), 1), bool(_BOLD.search(font)), font)
 
 
 def _mended(text: str) -> str:
