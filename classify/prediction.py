@@ -15,7 +15,8 @@ from classify.models.base import Model
 from classify.models.folder import load
 from classify.recipes import Running
 from equipoise.console import grid
-from equipoise.documents import Choices, Tally, find_inputs, open_corpus
+from equipoise.documents import Choices, Tally, open_corpus
+from equipoise.documents.inputs import inputs_apart_from
 from equipoise.errors import UserError
 from equipoise.files import check_output
 from equipoise.formats import check_table_output, has_column, is_table, write_frames
@@ -73,10 +74,8 @@ def predict(
     `ray` is the address of a cluster. Given a model's folder, an interrupted call carries on.
     """
     path, by_paper = (None if name is None else Path(name) for name in (output, summary))
-    given = [inputs] if isinstance(inputs, str | Path | pd.DataFrame) else list(inputs)
     folder = None if isinstance(model, Model) else Path(model)
-    _check_outputs(path, by_paper, given, folder)
-    found = find_inputs(given, [name for name in (path, by_paper) if name])
+    found = inputs_apart_from(inputs, _outputs(path, by_paper, folder))
     model = model if isinstance(model, Model) else load(model, **running)
     with (
         open_journal(path, folder) as journal,
@@ -128,24 +127,17 @@ def _check_output(path: Path, sentences: int = 0) -> None:
     return check_output(path)
 
 
-def _check_outputs(
-    output: Path | None, summary: Path | None, inputs: list[Source], model: Path | None
-) -> None:
-    """No input or model is overwritten. In their folders, an earlier output may be."""
+def _outputs(output: Path | None, summary: Path | None, model: Path | None) -> dict[Path, str]:
+    """The files to write, each with the column that tells an earlier one from any other table."""
     if output:
         _check_output(output)
     if summary:
         check_table_output(summary)
     if output and summary and output.resolve() == summary.resolve():
         raise UserError(f"{output} is both the output and the summary. Give two names.")
-    places = [Path(source).resolve() for source in inputs if not isinstance(source, pd.DataFrame)]
-    for path, column in ((output, "predicted"), (summary, "sentences")):
-        if path is None or not (path.exists() and is_table(path)):
-            continue
-        in_model = model and path.resolve().is_relative_to(model.resolve())
-        if in_model and not has_column(path, column):
+    columns = {path: name for path, name in ((output, "predicted"), (summary, "sentences")) if path}
+    for path, column in columns.items():
+        in_model = model and path.exists() and path.resolve().is_relative_to(model.resolve())
+        if in_model and is_table(path) and not has_column(path, column):
             raise UserError(f"{path} is in the model's folder. Write to another file.")
-        files = (given.source for given in find_inputs(inputs))
-        is_inside = path.resolve() in (file.resolve() for file in files if isinstance(file, Path))
-        if path.resolve() in places or (is_inside and not has_column(path, column)):
-            raise UserError(f"{path} is one of the inputs. Write to another file.")
+    return columns

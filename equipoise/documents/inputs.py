@@ -1,7 +1,7 @@
 """The one way in for commands that take papers, exports, tables and folders of them."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from equipoise.documents.sources import Input, find_inputs
 from equipoise.documents.spool import TEMPORARY, Spool
 from equipoise.errors import UserError
 from equipoise.files import MAX_FILE_BYTES, writing
-from equipoise.formats import has_column
+from equipoise.formats import has_column, is_table
 from equipoise.table import Source, Table, table_of
 
 
@@ -74,13 +74,16 @@ def read_inputs(
 
     A table of sentences keeps its rows. `running_text` says whether a table's text is to be split
     instead; by default, only a column of abstracts is. What cannot be read is skipped with a
-    warning, unless nothing else can be read either. A folder's files that are among `outputs` are
-    not read, and must be earlier outputs.
+    warning, unless nothing else can be read either. One of the `outputs` may replace an earlier
+    output in a folder of inputs, or a lone table of sentences, but no other input.
     """
-    inputs = [inputs] if isinstance(inputs, Source) else list(inputs)
-    _check_replaceable(inputs, outputs)
+    found = _without_earlier(inputs, dict.fromkeys(outputs, "file"))
+    if len(found) > 1 or found[0].in_folder:
+        _check_kept(found, outputs)
     choices = Choices(text_column, label_column, running_text, MAX_FILE_BYTES)
-    with open_corpus(find_inputs(inputs, outputs), choices) as corpus:
+    with open_corpus(found, choices) as corpus:
+        if not corpus.path:
+            _check_kept(found, outputs)
         frame = pd.concat(corpus.spool.frames()).rename(columns=corpus.headers)
     frame = frame if corpus.path else frame.set_axis(range(1, len(frame) + 1))
     text, label = (corpus.headers.get(name) for name in ("text", "label"))
@@ -88,13 +91,39 @@ def read_inputs(
     return Inputs(corpus.tally.papers, corpus.tally.sentences, corpus.tally.skipped, table)
 
 
-def _check_replaceable(inputs: list[Source], outputs: Collection[Path]) -> None:
-    """In an input folder, only a table that says which `file` each row is from is one of ours."""
-    if there := {output.resolve(): output for output in outputs if output.is_file()}:
-        for given in find_inputs(inputs):
-            path = there.get(Path(str(given.source)).resolve()) if given.in_folder else None
-            if path and not has_column(path, "file"):
-                raise UserError(f"{path} is an input, and would be lost. Give -o another name.")
+def inputs_apart_from(
+    inputs: Source | Iterable[Source], outputs: Mapping[Path, str]
+) -> list[Input]:
+    """The inputs of a command, none of which its `outputs` would overwrite.
+
+    Each output comes with a column that the command adds. A table that has it, and is met in a
+    folder, is an earlier output: that is left out, to be replaced.
+    """
+    found = _without_earlier(inputs, outputs)
+    _check_kept(found, outputs)
+    return found
+
+
+def _without_earlier(inputs: Source | Iterable[Source], outputs: Mapping[Path, str]) -> list[Input]:
+    given = [inputs] if isinstance(inputs, Source) else list(inputs)
+    found = find_inputs(given)
+    met = _among(found, outputs)
+    earlier = [path for path in met if not is_table(path) or has_column(path, outputs[path])]
+    return find_inputs(given, earlier) if earlier else found
+
+
+def _check_kept(found: list[Input], outputs: Collection[Path]) -> None:
+    if lost := _among(found, outputs):
+        raise UserError(f"{lost[0]} is an input, and would be lost. Write to another file.")
+
+
+def _among(found: list[Input], outputs: Collection[Path]) -> list[Path]:
+    files = [given.source for given in found if isinstance(given.source, Path)]
+    return [
+        output
+        for output in outputs
+        if output.is_file() and any(file.is_file() and output.samefile(file) for file in files)
+    ]
 
 
 @contextmanager

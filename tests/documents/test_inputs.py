@@ -84,3 +84,12 @@ def test_an_output_in_an_input_folder_may_replace_only_an_earlier_output(write):
         found = read_inputs(export.parent, outputs=[output])
         found.table.write(output)
         assert (found.sentences, found.skipped) == (3, [])
+
+
+def test_an_output_may_replace_a_named_input_only_if_that_keeps_its_rows(write):
+    table = write("a.csv", "text\nMoss holds water.\n")
+    export = write("scopus.csv", "Title,Abstract\nMoss,Moss holds water. It dries slowly.\n")
+    assert read_inputs(table, outputs=[table]).table.path == table
+    for inputs in ([export], [table, export]):
+        with pytest.raises(UserError, match="is an input, and would be lost"):
+            read_inputs(inputs, outputs=inputs[:1])

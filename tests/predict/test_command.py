@@ -95,10 +95,10 @@ def test_standard_input_and_papers(predict):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("in/a.csv -o in/a.csv", "is one of the inputs"),
-        ("in -o in/a.csv", "is one of the inputs"),
-        ("links -o in/a.csv", "is one of the inputs"),
-        ("in -o out.csv --summary in/a.csv", "is one of the inputs"),
+        ("in/a.csv -o in/a.csv", "is an input"),
+        ("in -o in/a.csv", "is an input"),
+        ("links -o in/a.csv", "is an input"),
+        ("in -o out.csv --summary in/a.csv", "is an input"),
         ("in -o out.csv --summary out.csv", "both the output and the summary"),
         ("in -o out.docx", "not named like a table"),
         ("in -o out.html", "at most 9 sentences"),
@@ -119,6 +119,15 @@ def test_a_mistake_is_one_line_and_changes_nothing(arguments, cause, predict, mo
     assert result.exit_code == 1 and cause in result.stderr and result.stderr.count("\n") == 1
     assert sorted(map(str, Path().rglob("*"))) == ["in", "in/a.csv", "links", "links/b.csv"]
     assert Path("in/a.csv").read_bytes() == before
+
+
+def test_an_earlier_output_is_replaced_unless_it_is_named_as_an_input(predict):
+    write_frame(papers(2), "in/a.csv")
+    for name in ("in/out.csv", "in/out.html"):
+        for _ in range(2):
+            assert json.loads(predict("in", "-o", name, "--json").stdout)["skipped"] == []
+        assert "is an input" in predict("in", name, "-o", name).stderr
+        Path(name).unlink()
 
 
 def test_no_library_is_imported_before_its_format_is_met():
