@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from classify.models.base import Model, fingerprints
+from classify.models.base import Model, fingerprints, with_columns
 from classify.models.folder import load
 from classify.recipes import Running
 from classify.scores import Scores, score_rows
@@ -49,8 +49,7 @@ def predict_rows(model: Model, rows: pd.DataFrame, chosen: pd.Series) -> pd.Data
 
 def evaluate_rows(model: Model, rows: pd.DataFrame, chosen: pd.Series) -> Evaluation:
     """Score the `chosen` rows of a table's `rows`."""
-    added = predict_rows(model, rows, chosen)
-    scored = rows[chosen].drop(columns=added.columns, errors="ignore").join(added)
+    scored = with_columns(rows[chosen], predict_rows(model, rows, chosen))
     return Evaluation.of(scored, model.task)
 
 
@@ -93,7 +92,7 @@ def evaluate(
 
         write_model_report(
             report,
-            rows=rows if (rows["split"] != "").any() else with_splits(rows),
+            rows=rows,
             predictions=evaluation.predictions,
             task=model.task,
             name=name,

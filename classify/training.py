@@ -8,9 +8,10 @@ import pandas as pd
 
 from classify.evaluation import Evaluation, evaluate_rows, predict_rows, scorable
 from classify.fitting import fit
-from classify.models.base import Model
+from classify.models.base import Model, with_columns
 from classify.models.card import SPLIT_TITLES
 from classify.models.folder import MARKER, save
+from classify.models.prompted import PromptedModel
 from classify.recipes import Options, Settings, configure
 from classify.scores import Scores, percent
 from classify.trainer.checkpoints import discard_checkpoints
@@ -152,9 +153,9 @@ def _cross_validate(
     folds, parts = sorted(set(rows["cv_fold"][real])), []
     for number, fold in enumerate(folds, 1):
         note(f"Fold {number} of {len(folds)}.")
-        # A prompt with no examples is the same in every fold, and keeps one cap on spending.
-        same = settings.recipe == "prompt" and not settings.shots
-        member = model if same else fit(hold_out(rows, fold), dataset.task, settings, resume)
+        member = fit(hold_out(rows, fold), dataset.task, settings, resume)
+        if isinstance(member, PromptedModel) and isinstance(model, PromptedModel):
+            member.llm = model.llm  # and with it, the one cap on spending
         parts.append(predict_rows(member, rows, real & (rows["cv_fold"] == fold)))
     added = pd.concat(parts).reindex(rows.index).fillna({"predicted": ""})
-    return dataset.table.replace(rows=rows.drop(columns=added.columns, errors="ignore").join(added))
+    return dataset.table.replace(rows=with_columns(rows, added))

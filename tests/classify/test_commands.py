@@ -8,7 +8,7 @@ import pytest
 from classify.cli import main
 from equipoise.formats import read_frame
 from tests.classify.conftest import papers
-from tests.llm.server import ScriptedServer
+from tests.llm.server import Answer, ScriptedServer
 
 
 @pytest.fixture
@@ -47,11 +47,12 @@ def test_long_sentences_a_models_labels_and_missing_classes_are_reported(train):
 
 
 def test_out_of_fold_predicts_every_row_once(train, tmp_path):
-    frame = papers(20).assign(cv_fold=[0] * 50 + [1] * 50, note="kept")
+    frame = papers(20).assign(cv_fold=[0] * 50 + [1] * 50, note="kept", confidence="sure")
     frame.loc[0, "label"], frame.loc[99, "label"] = "", "only-here"
     result = train(frame, "--out-of-fold", tmp_path / "folds.csv", "--json")
     folds = pd.read_csv(tmp_path / "folds.csv")
     assert folds["text"].tolist() == frame["text"].tolist() and (folds["note"] == "kept").all()
+    assert (folds["input_confidence"] == "sure").all()
     assert folds["predicted"].notna().all() and folds["p_only-here"][99] < 1e-6
     assert json.loads(result.stdout)["scores"]["out_of_fold"]["rows"] == 99
 
@@ -174,3 +175,13 @@ def test_the_prompt_recipe_is_saved_scored_and_never_guesses(run, table, tmp_pat
     examples = json.loads((tmp_path / "m/examples.json").read_text())
     last = server.calls[-1]
     assert all(text in f"{last.system} {last.prompt}" for text, _ in examples)
+
+
+def test_one_cap_on_spending_covers_every_fold(run, table, tmp_path):
+    answer = Answer('{"label": "method"}', tokens=(200, 10))
+    options = ["--recipe", "prompt", "--shots", 1, "--out-of-fold", tmp_path / "folds.csv"]
+    with ScriptedServer(lambda call: answer) as server:
+        llm = ["--llm", "openai:scripted", "--base-url", server.url, "--price", 10, 10]
+        result = run(main, "train", table, "-o", tmp_path / "m", *options, *llm, "--max-cost", 0.1)
+    assert result.exit_code == 0 and "were not sent" in result.stderr
+    assert 0.05 < len(server.calls) * sum(answer.tokens) * 10 / 1e6 <= 0.1
