@@ -15,7 +15,7 @@ from classify.report.atlas import draw_atlas
 from classify.report.axes import Axis
 from classify.report.closeups import Closeup
 from classify.scores import percent
-from equipoise.errors import UserError
+from equipoise.columns import COLUMNS
 from equipoise.files import replacing
 from equipoise.table import labelled
 from equipoise.task import Task
@@ -49,15 +49,14 @@ def write_model_report(
 ) -> None:
     """Write the report of the one model called `name`.
 
-    `rows` is the whole table. `predictions` holds the rows to score, with `predicted` and the `p_`
-    columns; `experts`, in the same order, the weight that each expert was given.
+    `rows` is the whole table. `predictions` holds the labelled rows to score, with `predicted` and
+    the `p_` columns; `experts`, in the same order, the weight that each expert was given.
     """
-    frame = predictions.reset_index(drop=True).assign(cv_fold="")
+    # Any other column is the user's, and one such as `expert_label` must not pass for an expert's.
+    columns = [*COLUMNS, "predicted", *(f"p_{label}" for label in task.names)]
+    frame = predictions[columns].reset_index(drop=True).assign(cv_fold="")
     if experts is not None:
         frame = frame.join(experts.reset_index(drop=True).add_prefix(EXPERT))
-    frame = frame[labelled(frame)].reset_index(drop=True)
-    if frame.empty:
-        raise UserError("There are no labelled rows to report on. Name a table that has labels.")
     analysis = Analysis([Arm(name, "real", [frame])], task)
     _write(path, analysis, rows, name=name, design=None, verdicts=[])
 

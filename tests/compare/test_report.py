@@ -31,6 +31,7 @@ def test_each_part_shows_the_models_own_figures(tmp_path):
     predicted = ["none"] * 6 + ["common"] * 3 + ["none", "common", "rare"]
     rows = predictions(gold, predicted)
     rows.loc[10, "p_common"] = 0.99
+    rows["expert_votes"], rows["expert_wide"], rows[2024] = 3, "the user's own", "a year"
     experts = pd.DataFrame({"wide": [0.9] * 11 + [0.2], "narrow": [0.1] * 11 + [0.8]})
     path = tmp_path / "report.html"
     write_model_report(path, rows=rows, predictions=rows, task=TASK, name="m", experts=experts)
