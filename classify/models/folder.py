@@ -68,6 +68,8 @@ def save(
 
 def load(folder: str | Path, **running: Unpack[Running]) -> Model:
     """The model that `classify train` or `classify export` wrote to `folder`."""
+    if unknown := running.keys() - Running.__annotations__.keys():
+        raise TypeError(f"Unexpected keyword arguments: {listing(sorted(unknown))}")
     folder = Path(folder)
     if not (folder / MARKER).is_file():
         raise UserError(f"{folder} is not a model. Give a folder that `classify train` wrote.")

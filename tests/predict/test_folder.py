@@ -36,6 +36,11 @@ def test_a_folder_with_any_part_cut_short_is_refused(model, tmp_path, share):
         path.write_bytes(content)
 
 
+def test_a_wrong_keyword_is_not_blamed_on_the_folder(model):
+    with pytest.raises(TypeError, match="'label_column'"):
+        classify.predict(model, papers(1), label_column="label")
+
+
 def test_labels_in_another_order_are_refused(model, tmp_path):
     folder = shutil.copytree(model, tmp_path / "model")
     (folder / "task.yaml").write_text("labels: [method, none, theory]\nnegative: none\n")
