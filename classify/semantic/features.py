@@ -10,9 +10,14 @@ from classify.networks.batches import Batch, Sentence
 from classify.networks.encoder import Encoder
 from classify.networks.network import InputFeatures
 from classify.semantic.parser import Parser, token_links
-from classify.semantic.spans import text_mask
 from classify.semantic.structure import StructureFeature
 from classify.semantic.topic import TopicFeature
+
+
+def text_mask(mask: Tensor, closing: int) -> Tensor:
+    """The padding mask, (sentences, tokens), less the first token and the last `closing` ones."""
+    places = torch.arange(mask.shape[1], device=mask.device)
+    return (places > 0) & (places < mask.sum(1, keepdim=True) - closing)
 
 
 def substitute(embeddings: Tensor, places: Tensor, features: Tensor) -> Tensor:

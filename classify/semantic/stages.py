@@ -1,10 +1,8 @@
 """The two stages as one distribution over the classes."""
 
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from classify.networks.heads import Head
+from classify.networks.heads import Head, join_phases
 from equipoise.task import Task
 
 
@@ -26,11 +24,8 @@ class Stages(Head):
 
     def forward(self, vectors: Tensor) -> Tensor:
         gate = self.gate(vectors[:, : self.gate.in_features])
-        types = functional.logsigmoid(gate)
-        if self.types:
-            types = types + self.types(vectors[:, self.answers :])
-        before, after = types[:, : self.negative], types[:, self.negative :]
-        return torch.cat([before, functional.logsigmoid(-gate), after], dim=1)
+        types = self.types(vectors[:, self.answers :]) if self.types else gate.new_zeros(gate.shape)
+        return join_phases(gate, types, self.negative)
 
     def expert_names(self, task: Task) -> list[str]:
         return self.types.expert_names(task) if self.types else []

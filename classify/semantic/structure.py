@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from classify.semantic.spans import pool
+from classify.networks.tma import masked_mean
 
 POSITION_WIDTH = 32
 HIDDEN_WIDTH = 128
@@ -42,4 +42,4 @@ class StructureFeature(nn.Module):
         for scorer in self.scorers:
             weights = torch.where(neighbours, scorer(states).mT, -torch.inf).softmax(-1)
             states = (weights @ states).tanh()
-        return pool(states, text)
+        return masked_mean(states, text)

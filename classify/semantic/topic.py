@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from classify.semantic.spans import pool
+from classify.networks.tma import masked_mean
 
 
 def window(text: Tensor) -> Tensor:
@@ -34,4 +34,5 @@ class TopicFeature(nn.Module):
     def forward(self, embeddings: Tensor, text: Tensor) -> Tensor:
         scores = self.query(embeddings) @ embeddings.mT * embeddings.shape[-1] ** -0.5
         local = (scores.masked_fill(~window(text), -torch.inf).softmax(-1) @ embeddings).tanh()
-        return pool((self.local(local) + self.whole(pool(local, text))[:, None]).tanh(), text)
+        whole = self.whole(masked_mean(local, text))
+        return masked_mean((self.local(local) + whole[:, None]).tanh(), text)

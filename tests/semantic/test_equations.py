@@ -10,10 +10,9 @@ from torch.testing import assert_close
 from classify.networks.heads import SoftmaxHead
 from classify.semantic import router as routers
 from classify.semantic.experts import SemanticExperts
-from classify.semantic.features import substitute
+from classify.semantic.features import substitute, text_mask
 from classify.semantic.prototypes import Prototypes
 from classify.semantic.router import Router
-from classify.semantic.spans import text_mask
 from classify.semantic.stages import Stages
 from classify.semantic.structure import POSITION_WIDTH, StructureFeature
 from classify.semantic.topic import TopicFeature
