@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import classify
 from classify.comparison.choices import VARIANTS
 from classify.options import training_options
 from equipoise.commands import Result, output_option, prints_result, reading_options, seed_option
@@ -55,6 +56,4 @@ def compare_command(table: Path, output: Path, **options: Any) -> Result:
       classify compare data.csv -o comparison --recipe default --recipe flat --recipe tma-moe
       classify compare data.csv -o comparison --recipe flat,epochs=3,epochs=6 --recipe tma
     """
-    from classify.comparison.study import compare
-
-    return compare(table, output, **options)
+    return classify.compare(table, output, **options)

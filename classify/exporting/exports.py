@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from classify.evaluation import Evaluation, scorable
 from classify.exporting.judge import Judge, Verdict
@@ -17,6 +17,9 @@ from equipoise.console import warn
 from equipoise.errors import UserError
 from equipoise.files import check_folder
 from equipoise.table import Source
+
+if TYPE_CHECKING:
+    from classify.models.single import SingleModel
 
 MAX_LOSS, MAX_LOSS_OF_STUDENT = 0.5, 1.0
 
@@ -81,12 +84,12 @@ def export(
     from classify.fitting import CPU_ENCODER
 
     pupil = str(student or CPU_ENCODER) if distil else None
-    settings = students.student_settings(pupil, original, seed) if pupil else None
-    parts: Any = original
     search = Search(
         original=original,
         decider=getattr(original, "decider", None),
-        network=students.distil(original, material.texts, settings) if settings else parts.network,
+        network=students.distil(original, material.texts, pupil, seed)
+        if pupil
+        else cast("SingleModel", original).network,
         student=pupil,
         texts=material.texts,
         judge=Judge(original, material.dev),
@@ -119,7 +122,7 @@ def _check_exportable(model: Model, distil: bool) -> None:
         obstacle = "has an encoder for each class"
     elif settings.topic or settings.structure or settings.head == "semantic":
         obstacle = "has semantic features"
-    elif any(isinstance(part, Decoder) for part in vars(model)["network"].children()):
+    elif isinstance(cast("SingleModel", model).network.encoder, Decoder):
         obstacle = "is built on a decoder"
     else:
         return

@@ -35,7 +35,6 @@ class _Unpadded(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.model = network.encoder.model
-        self.layers = list(network.encoder.layers)
         self.pooling = network.pooling or network.encoder.summary
         self.head = network.head
 

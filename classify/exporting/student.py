@@ -12,7 +12,7 @@ from classify.models.single import SingleModel
 from classify.networks.assembly import build_network, with_tuning
 from classify.networks.batches import shuffled_batches
 from classify.networks.network import Network, lengths_of
-from classify.recipes import Settings, configure
+from classify.recipes import configure
 from classify.scores import Floats
 from classify.trainer.schedule import Schedule
 from equipoise.console import note, progress
@@ -23,15 +23,6 @@ TEMPERATURE = 2.0
 LEAST_PROBABILITY = 1e-6
 
 
-def student_settings(encoder: str, teacher: Model, seed: int) -> Settings:
-    """The default recipe on `encoder`, which must be one that can be exported."""
-    own = teacher.settings
-    settings = configure(encoder=encoder, seed=seed, max_length=own.max_length, device=own.device)
-    if with_tuning(settings).tuning == "lora":
-        raise UserError(f"{encoder} is a decoder. Give --student a BERT-style encoder.")
-    return settings
-
-
 def teacher_scores(teacher: Model, texts: list[str]) -> Floats:
     """Its log-probabilities before the decision, which the student goes on to share."""
     if isinstance(teacher, SingleModel):
@@ -40,11 +31,15 @@ def teacher_scores(teacher: Model, texts: list[str]) -> Floats:
     return np.log(teacher.probabilities(rows) + LEAST_PROBABILITY)
 
 
-def distil(teacher: Model, texts: list[str], settings: Settings) -> Network:
-    """A network that has learnt the teacher's softened probabilities for `texts`."""
+def distil(teacher: Model, texts: list[str], student: str, seed: int) -> Network:
+    """The default recipe's network on `student`, taught the teacher's softened probabilities."""
+    own = teacher.settings
+    settings = configure(encoder=student, seed=seed, max_length=own.max_length, device=own.device)
+    if with_tuning(settings).tuning == "lora":
+        raise UserError(f"{student} is a decoder. Give --student a BERT-style encoder.")
     network = build_network(settings, teacher.task)
-    encoder, rng = network.encoder, np.random.default_rng(settings.seed)
-    note(f"Teaching {settings.encoder} on {len(texts):,} sentences.")
+    encoder, rng = network.encoder, np.random.default_rng(seed)
+    note(f"Teaching {student} on {len(texts):,} sentences.")
     wanted = torch.tensor(teacher_scores(teacher, texts) / TEMPERATURE).softmax(1).float()
     sentences, wanted = network.read(texts), wanted.to(network.device)
     plan = Schedule.choose(settings, rows=len(texts), width=encoder.width, depth=encoder.depth)
