@@ -33,11 +33,15 @@ class Material:
 
 
 def find_rows(
-    model: Model, folder: Path | None, table: Source | None, **columns: str | None
+    model: Model,
+    folder: Path | None,
+    table: Source | None,
+    text_column: str | None = None,
+    label_column: str | None = None,
 ) -> pd.DataFrame | None:
     """The rows of `table` or else, if it is still as it was, of the model's own."""
     if table is not None:
-        rows = _read(model, table, **columns)
+        rows = _read(model, table, text_column, label_column)
         if not (scorable(rows) & (rows["split"] == "dev")).any():
             raise UserError(
                 "--table has no labelled dev rows. Give the one that trained the model."
@@ -47,7 +51,7 @@ def find_rows(
     if not (noted and folder and (path := (folder / noted.path).resolve()).is_file()):
         return None
     try:
-        rows = _read(model, path, text_column=noted.text_column, label_column=noted.label_column)
+        rows = _read(model, path, noted.text_column, noted.label_column)
     except UserError:
         return None
     known = rows[scorable(rows) & (rows["split"] != "test")]
@@ -58,8 +62,8 @@ def find_rows(
     return rows
 
 
-def _read(model: Model, source: Source, **columns: str | None) -> pd.DataFrame:
-    table = read_table(source, **columns)
+def _read(model: Model, source: Source, text: str | None, label: str | None) -> pd.DataFrame:
+    table = read_table(source, text_column=text, label_column=label)
     check_labelled(table)
     return with_splits(spell_labels(table, model.task).rows)
 
