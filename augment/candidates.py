@@ -16,6 +16,7 @@ from equipoise.errors import UserError
 from equipoise.llm import LLMOptions, open_llm
 from equipoise.splits import with_folds
 from equipoise.table import Source, Table, read_table, text_key
+from equipoise.task import Columns
 
 
 class FilterOptions(Thresholds, LLMOptions, Reading, total=False):
@@ -57,14 +58,12 @@ def filter(
 
 
 def _read(candidates: Source, table: Table) -> Table:
-    """Candidates have the table's own names for text and label, or else the usual ones."""
-    text, label = (str(table.headers[name]) for name in ("text", "label"))
-    if text.lower() not in ("text", "sentence") or label.lower() != "label":
-        try:
-            return read_table(candidates, text_column=text, label_column=label)
-        except UserError:
-            pass
-    return read_table(candidates)
+    """Candidates have the table's own names for text and label, or else the usual ones.
+
+    An aside file always has the usual ones.
+    """
+    is_aside = not isinstance(candidates, pd.DataFrame) and ".aside." in Path(candidates).name
+    return read_table(candidates, likely=Columns() if is_aside else table.columns)
 
 
 def _as_synthetic(offered: Table, table: Table) -> pd.DataFrame:
@@ -78,7 +77,7 @@ def _as_synthetic(offered: Table, table: Table) -> pd.DataFrame:
     counted = content.assign(n=content.groupby(list(content)).cumcount()).to_numpy().tolist()
     derived = pd.Series([f"c{digest(*parts):016x}" for parts in counted], dtype=str)
     ids = rows["id"].where(free & ("id" in offered.headers), derived)
-    theirs = [name for name in table.headers.values() if name not in table.headers]
+    theirs = [name for name in table.headers.values() if name not in table.rows]
     rows = rows.rename(columns={name: f"{name} (candidate)" for name in theirs})
     return rows.assign(id=ids, origin="synthetic", split=rows["split"].replace("", "train"))
 

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from shlex import join
+from shlex import quote
 from typing import Any, Unpack
 
-from equipoise.dataset import TASK_FILE, Reading, check_labelled, find_task, spell_labels
+import yaml
+
+from equipoise.dataset import Reading, check_labelled, find_task, open_table, spell_labels
 from equipoise.errors import UserError
 from equipoise.files import replacing
-from equipoise.table import read_table
-from equipoise.task import Task
+from equipoise.task import TASK_FILE, Task
 
 SAMPLE_FILE = "data.csv"
 
@@ -28,7 +29,6 @@ class Starter:
     task: Task
     table: Path
     written: list[Path]
-    column_options: list[str]
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -45,10 +45,7 @@ class Starter:
             lines.append(f"Describe each label in {TASK_FILE}: the prompts are built on that.")
         if self.task.negative is None:
             lines.append("If one label only means none of the others, name it under `negative`.")
-        if self.column_options:
-            lines.append(f"Give {join(self.column_options)} to each command that reads the table.")
-        command = ["augment", "plan", str(self.table), *self.column_options]
-        return "\n".join([*lines, f"Next: {join(command)}"])
+        return "\n".join([*lines, f"Next: augment plan {quote(str(self.table))}"])
 
 
 def init(
@@ -56,7 +53,8 @@ def init(
 ) -> Starter:
     """Write `task.yaml` beside a table or, with no table, the sample and its task in `folder`.
 
-    A file that is already there is never replaced by another.
+    The task file remembers the names of the text and label columns. A file that is already
+    there is never replaced by another.
     """
     contents: dict[Path, bytes] = {}
     if table is None:
@@ -68,23 +66,19 @@ def init(
     task_file = path.with_name(TASK_FILE)
     if task_file.exists() and not named:
         raise UserError(f"{task_file} is there already. Edit it, or delete it to start again.")
-    rows = read_table(
-        source, text_column=reading.get("text_column"), label_column=reading.get("label_column")
-    )
+    rows = open_table(source, reading)
     if not named:
         check_labelled(rows)
     task = find_task(rows, named or None, reading.get("negative"))
     spell_labels(rows, task)
-    contents[task_file] = (_HEADER + task.to_yaml()).encode()
+    text = _HEADER + task.to_yaml()
+    if columns := rows.columns.model_dump(exclude_defaults=True):
+        text += yaml.safe_dump({"columns": columns}, sort_keys=False, allow_unicode=True)
+    contents[task_file] = text.encode()
     for file, content in contents.items():
         if file.exists() and file.read_bytes() != content:
             raise UserError(f"{file} is there already. Move it, or start in an empty folder.")
     for file, content in contents.items():
         with replacing(file) as draft:
             draft.write_bytes(content)
-    columns = {
-        "--text-column": reading.get("text_column"),
-        "--label-column": reading.get("label_column"),
-    }
-    options = [word for option, name in columns.items() if name for word in (option, name)]
-    return Starter(task, path, list(contents), options)
+    return Starter(task, path, list(contents))

@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,7 @@ from equipoise.console import listing, quote
 from equipoise.errors import UserError
 from equipoise.formats import as_text, header_key
 from equipoise.formats.cells import MAX_CELL_CHARACTERS
+from equipoise.task import Columns
 
 COLUMNS = (
     *("text", "label", "doc", "position", "section", "id", "split", "cv_fold", "origin"),
@@ -38,6 +39,18 @@ def text_key(text: str) -> str:
     return " ".join(re.findall(r"\w+", folded)) or folded.strip()
 
 
+def present(likely: Columns, names: Collection[Any]) -> tuple[str | None, str | None]:
+    """The text's and the label's `likely` names, each None if the table has no such column."""
+    keys = set(map(header_key, names))
+    text, label = (n if n and header_key(n) in keys else None for n in (likely.text, likely.label))
+    return text, label
+
+
+def displaced(column: str) -> str:
+    """A known column's name in a table whose text or label has taken the usual one."""
+    return f"{column} (equipoise)"
+
+
 def find_columns(
     names: Iterable[Any], source: str, text_column: str | None, label_column: str | None
 ) -> dict[str, Any]:
@@ -47,9 +60,8 @@ def find_columns(
     given = {"text": text_column, "label": label_column}
     for column in sorted(COLUMNS, key=lambda column: given.get(column) is None):
         asked = given.get(column)
-        for spelling in (
-            [asked] if asked else [column, "sentence"] if column == "text" else [column]
-        ):
+        usual = [column, "sentence"] if column == "text" else [displaced(column), column]
+        for spelling in [asked] if asked else usual:
             matches = [name for name in free if name == spelling] or [
                 name for name in free if header_key(name) == header_key(spelling)
             ]

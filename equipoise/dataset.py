@@ -11,9 +11,8 @@ from equipoise.console import listing, note, quote, warn
 from equipoise.errors import UserError
 from equipoise.splits import FEWEST_GROUPS, groups, with_splits
 from equipoise.table import Source, Table, labelled, read_table
-from equipoise.task import MAX_LABELS, Label, Task, label_key, load_task
-
-TASK_FILE = "task.yaml"
+from equipoise.task import MAX_LABELS, Columns, Label, Task, label_key, load_task
+from equipoise.task import TASK_FILE as TASK_FILE
 
 _LOOKS_NEGATIVE = re.compile(r"none$|(non|not|no)[\s_-]", re.IGNORECASE)
 
@@ -43,12 +42,7 @@ def load_dataset(
     """
     if unknown := reading.keys() - Reading.__annotations__.keys():
         raise TypeError(f"Unexpected keyword arguments: {listing(sorted(unknown))}")
-    text, label = reading.get("text_column"), reading.get("label_column")
-    table = (
-        source
-        if isinstance(source, Table)
-        else read_table(source, text_column=text, label_column=label)
-    )
+    table = source if isinstance(source, Table) else open_table(source, reading)
     # Synthetic rows were written for a label: if none is to be seen, its column has another name.
     mislaid = "label" not in table.headers and (table.rows["origin"] == "synthetic").any()
     if need_labels or mislaid:
@@ -60,6 +54,18 @@ def load_dataset(
     if (table.rows["split"] == "").all():
         _report_small_classes(rows)
     return Dataset(table.replace(rows=rows), task)
+
+
+def open_table(source: Source, reading: Reading) -> Table:
+    """The table as it is written, with its columns found by the options or else by the task."""
+    named = reading.get("task")
+    columns = Columns() if named is None else load_task(named).columns
+    return read_table(
+        source,
+        text_column=reading.get("text_column"),
+        label_column=reading.get("label_column"),
+        likely=None if columns == Columns() else columns,
+    )
 
 
 def check_labelled(table: Table) -> None:

@@ -13,13 +13,16 @@ from equipoise.columns import (
     COLUMNS,
     VERDICT_COLUMNS,
     check_identity,
+    displaced,
     find_columns,
+    present,
     standardise,
     text_key,
     with_ids,
 )
 from equipoise.errors import UserError
-from equipoise.formats import as_text, read_frame, write_frame
+from equipoise.formats import as_text, header_key, read_frame, write_frame
+from equipoise.task import Columns, columns_beside
 
 __all__ = ["Source", "Table", "aside_path", "labelled", "read_table", "table_of", "text_key"]
 
@@ -51,6 +54,19 @@ class Table:
     def name(self) -> str:
         """What to call the table in a message."""
         return str(self.path or "The table")
+
+    @property
+    def columns(self) -> Columns:
+        """The user's names for the text and the label, where they would not be found unnamed."""
+        keys = list(map(header_key, self.headers.values()))
+        usual = {"text": "text" if "text" in keys else "sentence", "label": "label"}
+        names = {
+            ours: str(self.headers[ours])
+            for ours, key in usual.items()
+            if ours in self.headers
+            and (header_key(self.headers[ours]), keys.count(key)) != (key, 1)
+        }
+        return Columns(**names)
 
     def where(self, index: int) -> str:
         """Where the user finds a row of the input."""
@@ -114,19 +130,35 @@ class Table:
                 cells = frame[column].tolist()
                 if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}|", cell) for cell in cells):
                     frame[column] = pd.array([int(c) if c else None for c in cells], dtype="Int64")
-        return frame.rename(columns=self.headers)
+        taken = set(map(header_key, self.headers.values()))
+        ours = {name: displaced(name) for name in COLUMNS if name in taken}
+        return frame.rename(columns=ours | self.headers)
 
 
 def read_table(
-    source: Source, *, text_column: str | None = None, label_column: str | None = None
+    source: Source,
+    *,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    likely: Columns | None = None,
 ) -> Table:
-    """Read a file or a DataFrame, and the aside file beside a file."""
+    """Read a file or a DataFrame, and the aside file beside a file.
+
+    A column that is not named here goes by its `likely` name, if the table has that one. By
+    default, those are the names in the task file beside it.
+    """
     if isinstance(source, pd.DataFrame):
         frame, path = source.set_axis(range(1, len(source) + 1)), None
+        likely = likely or Columns()
     else:
-        named = filter(None, [text_column, label_column])
-        frame, path = read_frame(source, [*COLUMNS, "sentence", *named]), Path(source)
-    return table_of(frame, path, text_column=text_column, label_column=label_column)
+        path = Path(source)
+        likely = likely or columns_beside(path)
+        named = filter(None, [text_column, label_column, likely.text, likely.label])
+        frame = read_frame(source, [*COLUMNS, "sentence", *named])
+    text, label = present(likely, frame.columns)
+    return table_of(
+        frame, path, text_column=text_column or text, label_column=label_column or label
+    )
 
 
 def table_of(
@@ -178,8 +210,8 @@ def labelled(rows: pd.DataFrame) -> pd.Series:
 
 
 def model_labelled(rows: pd.DataFrame) -> pd.Series:
-    """Which rows got their label from a language model."""
-    return rows["labelled_by"].str.match(r"claude|(anthropic|openai|vllm|local):")
+    """Which rows got their label from a language model, and not from claude@example.org."""
+    return rows["labelled_by"].str.match(r"claude(-[^@]*)?$|(anthropic|openai|vllm|local):")
 
 
 def _read_aside(path: Path | None) -> pd.DataFrame:

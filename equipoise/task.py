@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from equipoise.console import listing, quote
 from equipoise.errors import UserError
 from equipoise.files import read_text
 
+TASK_FILE = "task.yaml"
 BUILT_IN = ("innovation", "value")
 MAX_LABELS = 500
 
@@ -46,6 +47,15 @@ class Label(BaseModel):
         return value if not isinstance(value, str) else [value] if value else []
 
 
+class Columns(BaseModel):
+    """What the user's tables call their text and their label, where they have such columns."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    text: str = ""
+    label: str = ""
+
+
 class Task(BaseModel):
     """A label set. `description` says what the sentences are and what is asked of them."""
 
@@ -55,6 +65,8 @@ class Task(BaseModel):
     description: str = ""
     negative: str | None = None
     labels: dict[str, Label]
+    columns: Columns = Field(default=Columns(), exclude=True)
+    """It describes tables and not labels, so it is no part of a model or of a run's key."""
 
     @field_validator("labels", mode="before")
     @classmethod
@@ -111,6 +123,8 @@ class Task(BaseModel):
     def to_yaml(self) -> str:
         """The text of a task file."""
         content = self.model_dump(mode="json")
+        if self.negative is None and self.resolve("null"):
+            content["negative"] = ""  # `null` would be read as that label
         for label in content["labels"].values():
             if not label["aliases"]:
                 del label["aliases"]
@@ -153,3 +167,11 @@ def load_task(source: str | Path | Task) -> Task:
     negative = str(content["negative"])
     unset = task.resolve(negative) is None and negative.lower() in ("", "~", "null", "false")
     return task.with_negative(None if unset else negative)
+
+
+def columns_beside(table: Path) -> Columns:
+    """Those named in the `task.yaml` beside a table. One that names none need not be ours."""
+    file = table.parent / TASK_FILE
+    if file.is_file() and re.search(r"(?m)^columns\b", read_text(file)):
+        return load_task(file).columns
+    return Columns()

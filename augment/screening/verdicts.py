@@ -7,7 +7,7 @@ import pandas as pd
 
 from equipoise.columns import VERDICT_COLUMNS
 from equipoise.errors import UserError
-from equipoise.formats import check_table_output
+from equipoise.formats import check_table_output, has_column
 from equipoise.leaks import find_leaks
 from equipoise.table import Table, read_table
 
@@ -27,8 +27,13 @@ def check_output(output: str | Path | None, table: Table) -> None:
         return
     check_table_output(output)
     try:
-        there = read_table(output, text_column=str(table.headers["text"]))
-    except UserError:  # no table is there
+        there = read_table(output, likely=table.columns)
+    except UserError as error:
+        if has_column(Path(output), "review"):
+            raise UserError(
+                f"{output} may hold reviews, and cannot be read. Write to another file, or mend "
+                f"this: {error}"
+            ) from None
         return
     if lost := _reviewed(there) - _reviewed(table):
         raise UserError(

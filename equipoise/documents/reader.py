@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from equipoise.columns import COLUMNS, find_columns
+from equipoise.columns import COLUMNS, find_columns, present
 from equipoise.console import note, quote, warn
 from equipoise.documents import records, sources
 from equipoise.documents.collection import Collection
@@ -23,6 +23,7 @@ from equipoise.errors import UserError
 from equipoise.files import NO_LIMIT, as_text_file
 from equipoise.formats import as_text, delimited, header_key, is_table, read_frames, streams
 from equipoise.table import standard_headers
+from equipoise.task import Columns, columns_beside
 
 _SAMPLE_ROWS = 200
 
@@ -49,19 +50,20 @@ class Reader:
         """Add all of an input's sentences, or none."""
         source = given.source
         if isinstance(source, pd.DataFrame):
-            return self._table(iter([source.set_axis(range(1, len(source) + 1))]), given)
+            return self._table(iter([source.set_axis(range(1, len(source) + 1))]), given, Columns())
         if isinstance(source, str):
             return self._standard_input(given)
         if not source.is_file():
             raise UserError("not a regular file, or a link to nothing")
+        likely = columns_beside(source) if is_table(source) else Columns()
+        named = [self.choices.text_column, self.choices.label_column, likely.text, likely.label]
         wanted = {*COLUMNS, "sentence", *records.ABSTRACT_HEADERS, *records.TITLE_HEADERS}
-        wanted.update(filter(None, [self.choices.text_column, self.choices.label_column]))
+        wanted.update(filter(None, named))
         if is_table(source):
-            return self._table(read_frames(source, wanted, self.choices.limit), given)
+            return self._table(read_frames(source, wanted, self.choices.limit), given, likely)
         if sources.is_table_in_text(source, wanted):
-            return self._table(
-                delimited.read(source, set(map(header_key, wanted)), self.choices.limit), given
-            )
+            frames = delimited.read(source, set(map(header_key, wanted)), self.choices.limit)
+            return self._table(frames, given, likely)
         return self._papers(sources.read_file(source), given)
 
     def _papers(self, papers: Iterable[Paper | Skipped], given: Input) -> None:
@@ -89,10 +91,16 @@ class Reader:
             parts = iter(lambda: dict(islice(lines, streams.FRAME_ROWS)), {})
             frames = (pd.Series(part, dtype=object).to_frame("text") for part in parts)
             headers: dict[str, Any] = {}
-            return self._add(self._standardised(frames, given, None, headers), given, headers)
+            return self._add(
+                self._standardised(frames, given, None, self.choices.label_column, headers),
+                given,
+                headers,
+            )
 
-    def _table(self, frames: Iterator[pd.DataFrame], given: Input) -> None:
-        first, asked = next(frames), self.choices.text_column
+    def _table(self, frames: Iterator[pd.DataFrame], given: Input, likely: Columns) -> None:
+        first = next(frames)
+        text, label = present(likely, first.columns)
+        asked, label = self.choices.text_column or text, self.choices.label_column or label
         frames, name = chain([first], frames), given.name
         if first.empty:
             raise UserError(f"{name} has no rows. It needs a header and a row for each sentence.")
@@ -101,7 +109,7 @@ class Reader:
         header = records.text_header(first.columns, asked)
         if not header and {"PMID", "Citation"} <= set(first.columns):
             raise UserError(f"{name}: PubMed's CSV has no abstracts. Save in the PubMed format.")
-        known = find_columns(first.columns, name, header, self.choices.label_column)
+        known = find_columns(first.columns, name, header, label)
         sample = first[known["text"]].head(_SAMPLE_ROWS)
         keeps_rows = records.holds_sentences(first.columns, asked, self.choices.running_text)
         if not (keeps_rows or _is_labelled_sentences(sample, known)):
@@ -116,14 +124,19 @@ class Reader:
         if self.choices.running_text is None and records.are_paragraphs(sample, 0.8):
             warn(f"most rows of {name} hold several sentences. --running-text splits them.")
         headers: dict[str, Any] = {}
-        return self._add(self._standardised(frames, given, header, headers), given, headers)
+        return self._add(self._standardised(frames, given, header, label, headers), given, headers)
 
     def _standardised(
-        self, frames: Iterable[pd.DataFrame], given: Input, text: str | None, seen: dict[str, Any]
+        self,
+        frames: Iterable[pd.DataFrame],
+        given: Input,
+        text: str | None,
+        label: str | None,
+        seen: dict[str, Any],
     ) -> Iterator[pd.DataFrame]:
         """The frames under the standard names. `seen` gathers the user's names for them."""
         for frame in frames:
-            headers = standard_headers(frame.columns, given.name, text, self.choices.label_column)
+            headers = standard_headers(frame.columns, given.name, text, label)
             seen |= headers
             frame = frame.set_axis(list(headers), axis="columns")
             yield frame if given.is_alone or "file" in frame else frame.assign(file=given.file)

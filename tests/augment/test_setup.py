@@ -8,7 +8,7 @@ import pytest
 import augment
 from augment.screening.form import Form
 from equipoise.task import load_task
-from tests.augment.conftest import RARE
+from tests.augment.conftest import RARE, offered, synthetic
 
 
 def test_init_writes_a_sample_that_plan_reads(command, tmp_path, monkeypatch):
@@ -86,13 +86,35 @@ def test_a_mistake_is_one_line_before_any_request(
     assert not list(data.parent.glob("out*"))
 
 
-def test_init_asks_for_the_label_column_and_passes_its_name_on(command, table, tmp_path):
+def test_init_asks_for_the_label_column_and_remembers_its_name(command, table, tmp_path):
     data = tmp_path / "mine.csv"
     table.rename(columns={"label": "The kind"}).to_csv(data, index=False)
     assert "'The kind'" in command("init", data).stderr
     said = command("init", data, "--label-column", "The kind", "--no-negative").stdout
-    assert said.endswith(f"Next: augment plan {data} --label-column 'The kind'\n")
+    assert said.endswith(f"Next: augment plan {data}\n")
     assert "under `negative`" in said
+    assert RARE in json.loads(command("plan", data, "--json").stdout)["classes"]
+
+
+def test_after_init_no_command_needs_the_columns_named(command, generate, table, fresh, tmp_path):
+    data = tmp_path / "mine.csv"
+    table.rename(columns={"text": "review", "label": "origin"}).to_csv(data, index=False)
+    command("init", data, "--text-column", "review", "--label-column", "origin", "--no-negative")
+    summary, written = generate(source=data)
+    assert len(synthetic(written)) == summary["added"] > 0
+    assert set(synthetic(written)["label"]) == {RARE}
+    for names in ({}, {"text": "review"}, {"text": "review", "label": "origin"}):
+        candidates = offered([fresh[-1]]).rename(columns=names)
+        result = augment.filter(tmp_path / "out.csv", candidates)
+        assert fresh[-1] in [*result.rows["review"], *result.aside["text"]]
+
+
+def test_reviews_in_an_output_that_cannot_be_read_are_not_written_over(command, data):
+    path = data.with_name("reviewed.csv")
+    path.write_text(content := "id,text,label,review\n1,One.,none,accepted\n1,Two.,none,\n")
+    result = command("filter", data, "--candidates", data, "-o", path, "--task", "innovation")
+    assert "may hold reviews" in result.stderr
+    assert path.read_text() == content
 
 
 def test_filter_never_writes_over_its_candidates(command, data):

@@ -2,8 +2,10 @@ import pandas as pd
 import pytest
 
 from equipoise.dataset import load_dataset
+from equipoise.documents import read_inputs
 from equipoise.errors import UserError
-from equipoise.task import BUILT_IN, load_task
+from equipoise.table import read_table
+from equipoise.task import BUILT_IN, Task, load_task
 
 
 def frame(*labels):
@@ -20,6 +22,38 @@ def test_a_built_in_task_survives_its_file(tmp_path, name):
     task = load_task(name)
     assert (task.negative, len(task.positives)) == ("none", 3)
     assert task_from(tmp_path, task.to_yaml()) == task
+
+
+def test_a_label_called_null_does_not_become_the_negative_class(tmp_path):
+    for negative in (None, "Null"):
+        task = Task(labels=["positive", "Null"], negative=negative)
+        assert task_from(tmp_path, task.to_yaml()).negative == negative
+
+
+@pytest.mark.parametrize("read", [read_table, lambda *a, **k: read_inputs(*a, **k).table])
+def test_the_task_file_names_the_columns_of_the_tables_that_have_them(tmp_path, read):
+    task_from(tmp_path, "labels: [a, b]\ncolumns: {text: Body, label: Kind}\n")
+    (tmp_path / "mine.csv").write_text("A title\ntext,body,Kind\nWhole.,Part.,a\n")
+    (tmp_path / "usual.csv").write_text("text,label\nUsual.,b\n")
+    for name, options, expected in [
+        ("mine.csv", {}, ["Part.", "a"]),
+        ("mine.csv", {"text_column": "text"}, ["Whole.", "a"]),
+        ("usual.csv", {}, ["Usual.", "b"]),
+    ]:
+        assert read(tmp_path / name, **options).rows.loc[0, ["text", "label"]].tolist() == expected
+
+
+def test_a_named_task_brings_its_columns_and_a_model_keeps_none(tmp_path):
+    task = task_from(tmp_path, "labels: [a, b]\ncolumns: {label: Kind}\n")
+    rows = frame("a", "b").rename(columns={"label": "Kind"})
+    assert load_dataset(rows, task=task).table.rows["label"].tolist() == ["a", "b"]
+    assert "Kind" not in task.to_yaml() + task.model_dump_json()
+
+
+def test_another_programs_task_file_does_not_stop_a_table_from_being_read(tmp_path):
+    (tmp_path / "task.yaml").write_text("steps: [build]\n")
+    frame("a").to_csv(tmp_path / "t.csv", index=False)
+    assert len(read_table(tmp_path / "t.csv").rows) == 1
 
 
 def test_words_that_yaml_would_retype_are_labels(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 import equipoise.table
 from equipoise.errors import UserError
-from equipoise.table import aside_path, read_table
+from equipoise.table import aside_path, model_labelled, read_table
 
 MADE = pd.DataFrame({"text": ["Made one.", "Made two."], "label": "a", "origin": "synthetic"})
 
@@ -30,6 +30,39 @@ def test_a_named_text_column_leaves_a_column_called_text_alone():
     table = read_table(frame, text_column="review")
     assert table.rows[["text", "review"]].to_numpy().tolist() == [["One line.", ""]]
     assert table.to_frame()[["text", "review"]].equals(frame)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("header", ["review", "Review"])
+def test_a_text_or_label_may_have_the_name_of_a_known_column(tmp_path, name, header):
+    names = {"text_column": "review", "label_column": "origin"}
+    table = read_table(pd.DataFrame({header: ["Dry."], "origin": ["Spain"]}), **names)
+    table = table.replace(rows=table.rows.assign(review="accepted"))
+    for _ in range(2):
+        table.write(tmp_path / name)
+        table = read_table(tmp_path / name, **names)
+        found = table.rows[["text", "label", "origin", "review"]].to_numpy().tolist()
+        assert found == [["Dry.", "Spain", "real", "accepted"]]
+        assert list(table.original)[:2] == [header, "origin"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "given", "expected"),
+    [
+        (["Sentence", "Label"], None, ""),
+        (["text", "Sentence"], "Sentence", "Sentence"),
+        (["text", "Text"], "Text", "Text"),
+        (["Body"], "body", "Body"),
+    ],
+)
+def test_a_name_is_remembered_if_it_would_not_be_found_again(headers, given, expected):
+    table = read_table(pd.DataFrame([headers], columns=headers), text_column=given)
+    assert (table.columns.text, table.columns.label) == (expected, "")
+
+
+def test_a_reviewer_called_claude_is_no_model():
+    by = ["claude", "claude-opus-4", "local:x", "claude@lab.org", "claude-m@lab.org", "claudette"]
+    assert model_labelled(pd.DataFrame({"labelled_by": by})).tolist() == [True] * 3 + [False] * 3
 
 
 def test_ids_are_unique_and_do_not_depend_on_labels():
