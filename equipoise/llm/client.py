@@ -7,8 +7,8 @@ from equipoise.errors import UserError
 from equipoise.llm.backend import Backend
 from equipoise.llm.budget import Budget
 from equipoise.llm.cache import Cache, request_key
+from equipoise.llm.hosted.prices import likely_input
 from equipoise.llm.messages import Estimate, Reply, Request, Usage, dollars
-from equipoise.llm.prices import likely_input
 
 
 class LLM:

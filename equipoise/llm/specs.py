@@ -9,13 +9,13 @@ from equipoise.llm.backend import Backend
 from equipoise.llm.budget import Budget
 from equipoise.llm.cache import Cache
 from equipoise.llm.client import LLM
-from equipoise.llm.endpoint import find_endpoint
-from equipoise.llm.hosted import Hosted
-from equipoise.llm.local import Local
+from equipoise.llm.hosted.backend import Hosted
+from equipoise.llm.hosted.endpoint import find_endpoint
+from equipoise.llm.hosted.prices import find_price
+from equipoise.llm.local.backend import Local
+from equipoise.llm.local.vllm_engine import VLLM
 from equipoise.llm.messages import Usage
 from equipoise.llm.options import DEFAULT_LLM, DEFAULT_MAX_COST, MAX_CONCURRENCY, LLMOptions
-from equipoise.llm.prices import find_price
-from equipoise.llm.vllm_engine import VLLM
 
 _Model = tuple[str, str]
 _HOSTED = ("anthropic", "openai")

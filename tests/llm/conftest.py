@@ -1,6 +1,7 @@
 import pytest
 
-from equipoise.llm import batches, open_llm, throttle
+from equipoise.llm import open_llm
+from equipoise.llm.hosted import batches, throttle
 from tests.llm.server import ScriptedServer
 
 

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from equipoise.errors import UserError
-from equipoise.llm import Request, batches, open_llm
+from equipoise.llm import Request, open_llm
+from equipoise.llm.hosted import batches
 from tests.llm.asking import capitals, numbered, texts
 from tests.llm.server import DROP, Error, Truncated
 

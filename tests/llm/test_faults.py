@@ -8,8 +8,9 @@ from collections import Counter
 import pytest
 
 from equipoise.errors import UserError
-from equipoise.llm import dispatcher, open_llm
-from equipoise.llm.throttle import Throttle
+from equipoise.llm import open_llm
+from equipoise.llm.hosted import dispatcher
+from equipoise.llm.hosted.throttle import Throttle
 from tests.llm.asking import capitals, number, numbered, texts
 from tests.llm.server import DROP, Error, Truncated
 

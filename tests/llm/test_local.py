@@ -11,11 +11,12 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from equipoise.errors import UserError
-from equipoise.llm import Request, decoder, open_llm
+from equipoise.llm import Request, open_llm
 from equipoise.llm.chat import Chat
-from equipoise.llm.jobs import rank, sample
-from equipoise.llm.packed_engine import PackedEngine
-from equipoise.llm.padded_engine import PaddedEngine
+from equipoise.llm.local import decoder
+from equipoise.llm.local.jobs import rank, sample
+from equipoise.llm.local.packed_engine import PackedEngine
+from equipoise.llm.local.padded_engine import PaddedEngine
 from equipoise.llm.sentence_end import first_sentence
 from tests.llm.asking import finishes, texts
 from tests.llm.decoder import tiny_decoder

@@ -10,7 +10,7 @@ from equipoise.llm.chat import Chat, model_identity, model_source
 from equipoise.llm.messages import Request
 
 if TYPE_CHECKING:
-    from equipoise.llm.decoder import Decoder
+    from equipoise.llm.local.decoder import Decoder
 
 
 class InProcess(Backend):
@@ -51,6 +51,6 @@ class Local(InProcess):
 
     @cached_property
     def _decoder(self) -> "Decoder":
-        from equipoise.llm.decoder import Decoder
+        from equipoise.llm.local.decoder import Decoder
 
         return Decoder(self._model, self._chat, self._concurrency)

@@ -10,10 +10,10 @@ import anthropic
 from anthropic.types import Message
 
 from equipoise.llm.cache import Submission
-from equipoise.llm.endpoint import Endpoint
-from equipoise.llm.faults import Fault, Kind, error_text
+from equipoise.llm.hosted.endpoint import Endpoint
+from equipoise.llm.hosted.faults import Fault, Kind, error_text
+from equipoise.llm.hosted.service import CLOCK_SKEW, Body, Service
 from equipoise.llm.messages import Finish, Reply, Request, Usage
-from equipoise.llm.service import CLOCK_SKEW, Body, Service
 
 _FINISH: dict[str | None, Finish] = {
     "max_tokens": "cut_off",

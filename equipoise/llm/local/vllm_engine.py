@@ -10,7 +10,7 @@ from equipoise.errors import UserError
 from equipoise.hub import fetching
 from equipoise.llm.backend import Deliver
 from equipoise.llm.chat import TEMPERATURE, TOP_K, TOP_P, draw_seed, model_source, too_long
-from equipoise.llm.local import InProcess
+from equipoise.llm.local.backend import InProcess
 from equipoise.llm.messages import Reply, Request, Usage
 
 _LONGEST = 16_384

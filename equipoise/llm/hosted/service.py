@@ -12,10 +12,10 @@ from typing import Any, ClassVar
 import httpx2
 
 from equipoise.llm.cache import Submission
-from equipoise.llm.endpoint import Endpoint
-from equipoise.llm.faults import Fault, Kind, error_text, status_fault
+from equipoise.llm.hosted.endpoint import Endpoint
+from equipoise.llm.hosted.faults import Fault, Kind, error_text, status_fault
+from equipoise.llm.hosted.prices import likely_input, likely_tokens
 from equipoise.llm.messages import Reply, Request, Usage
-from equipoise.llm.prices import likely_input, likely_tokens
 
 Body = dict[str, Any]
 

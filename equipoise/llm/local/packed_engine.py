@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from transformers import AttentionInterface
 
-from equipoise.llm.attention import Pass, Prompt, Slots, packed_attention, whole_blocks
-from equipoise.llm.jobs import Job, rank
+from equipoise.llm.local.attention import Pass, Prompt, Slots, packed_attention, whole_blocks
+from equipoise.llm.local.jobs import Job, rank
 
 _NAME = "equipoise_packed"
 _PROMPT_TOKENS_A_PASS = 512

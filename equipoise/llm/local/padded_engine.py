@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
-from equipoise.llm.jobs import Job, rank
+from equipoise.llm.local.jobs import Job, rank
 
 _BATCH = 16
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import genai_prices
 
-from equipoise.llm.endpoint import Endpoint
+from equipoise.llm.hosted.endpoint import Endpoint
 from equipoise.llm.messages import Request, Usage
 
 Price = Callable[[Usage], float]

@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Final
 import openai
 
 from equipoise.llm.cache import Submission
-from equipoise.llm.endpoint import Endpoint
-from equipoise.llm.faults import Fault, Kind, error_text
+from equipoise.llm.hosted.endpoint import Endpoint
+from equipoise.llm.hosted.faults import Fault, Kind, error_text
+from equipoise.llm.hosted.service import CLOCK_SKEW, Body, Service
 from equipoise.llm.messages import Finish, Reply, Request, Usage
-from equipoise.llm.service import CLOCK_SKEW, Body, Service
 
 _CHAT: Final = "/v1/chat/completions"
 _FINISH: dict[str | None, Finish] = {

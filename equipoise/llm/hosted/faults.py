@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 from equipoise.errors import UserError
-from equipoise.llm.endpoint import Endpoint
+from equipoise.llm.hosted.endpoint import Endpoint
 
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing|usage limits", re.IGNORECASE)
 _NO_MODEL = re.compile(

@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from equipoise.console import note
-from equipoise.llm import throttle
 from equipoise.llm.backend import Deliver
 from equipoise.llm.budget import Budget
-from equipoise.llm.faults import Fault, Kind
+from equipoise.llm.hosted import throttle
+from equipoise.llm.hosted.faults import Fault, Kind
+from equipoise.llm.hosted.service import Service
 from equipoise.llm.messages import Reply, Request
-from equipoise.llm.service import Service
 
 ATTEMPTS = 4
 PATIENCE = 120.0

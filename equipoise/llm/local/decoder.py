@@ -11,10 +11,10 @@ from equipoise.hardware import half_precision, pick_device
 from equipoise.hub import fetching
 from equipoise.llm.backend import Deliver
 from equipoise.llm.chat import Chat, model_source, too_long
-from equipoise.llm.jobs import Job, Weighing, Writing
+from equipoise.llm.local.jobs import Job, Weighing, Writing
+from equipoise.llm.local.packed_engine import PackedEngine
+from equipoise.llm.local.padded_engine import PaddedEngine
 from equipoise.llm.messages import Request
-from equipoise.llm.packed_engine import PackedEngine
-from equipoise.llm.padded_engine import PaddedEngine
 
 DEFAULT_CONCURRENCY = 64
 _REQUESTS_AT_A_TIME = 2048

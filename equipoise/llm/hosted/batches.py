@@ -15,9 +15,9 @@ from equipoise.errors import UserError
 from equipoise.llm.backend import Deliver
 from equipoise.llm.budget import Budget
 from equipoise.llm.cache import Cache, Submission
-from equipoise.llm.faults import Fault, Kind
+from equipoise.llm.hosted.faults import Fault, Kind
+from equipoise.llm.hosted.service import Service, tidy
 from equipoise.llm.messages import Reply, Request
-from equipoise.llm.service import Service, tidy
 
 MOST_REQUESTS = 10_000
 """In one batch, which keeps it far below both providers' limits on count and size."""

@@ -7,15 +7,15 @@ from functools import cached_property
 from equipoise.console import warn
 from equipoise.errors import UserError
 from equipoise.llm.backend import Backend, Deliver
-from equipoise.llm.batches import Batches
 from equipoise.llm.budget import Budget
 from equipoise.llm.cache import Cache
-from equipoise.llm.dispatcher import Dispatcher
-from equipoise.llm.endpoint import find_endpoint
+from equipoise.llm.hosted.batches import Batches
+from equipoise.llm.hosted.dispatcher import Dispatcher
+from equipoise.llm.hosted.endpoint import find_endpoint
+from equipoise.llm.hosted.prices import BATCH_DISCOUNT, find_price, most_input
+from equipoise.llm.hosted.service import Service
 from equipoise.llm.messages import Reply, Request, Usage
 from equipoise.llm.options import DEFAULT_TIMEOUT, LLMOptions
-from equipoise.llm.prices import BATCH_DISCOUNT, find_price, most_input
-from equipoise.llm.service import Service
 
 DEFAULT_CONCURRENCY = 32
 
@@ -68,10 +68,10 @@ class Hosted(Backend):
     def _service(self) -> Service:
         timeout = self._options.get("timeout") or DEFAULT_TIMEOUT
         if self._provider == "anthropic":
-            from equipoise.llm.anthropic_service import AnthropicService
+            from equipoise.llm.hosted.anthropic_service import AnthropicService
 
             return AnthropicService(self._model, self._endpoint, timeout)
-        from equipoise.llm.openai_service import OpenAIService
+        from equipoise.llm.hosted.openai_service import OpenAIService
 
         return OpenAIService(self._model, self._endpoint, timeout)
 

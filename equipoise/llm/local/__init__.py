@@ -1,0 +1,1 @@
+"""`local:` and `vllm:`: models that run in this process."""
