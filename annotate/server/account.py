@@ -5,18 +5,33 @@ import secrets
 from pathlib import Path
 
 import platformdirs
+from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
 from equipoise.errors import UserError
 from equipoise.files import replacing
 
-ACCOUNT_FILE = "credentials.json"
+ACCOUNT_FILE, LOCK_FILE = "credentials.json", "lock"
 
 
 def data_folder() -> Path:
     """Where the server keeps its projects and its owner's credentials."""
     default = platformdirs.user_data_path("equipoise") / "reviews"
     return Path(os.environ.get("EQUIPOISE_REVIEWS") or default)
+
+
+def folder_lock(folder: Path, patience: float) -> BaseFileLock:
+    """The lock that is held for as long as a server runs in the folder."""
+    return FileLock(folder / LOCK_FILE, timeout=patience, thread_local=False)
+
+
+def is_running(folder: Path) -> bool:
+    """Whether a server is running in the folder."""
+    try:
+        with folder_lock(folder, 0):
+            return False
+    except Timeout:
+        return True
 
 
 class Account(BaseModel):

@@ -3,23 +3,28 @@
 import os
 import socket
 import subprocess
-import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from annotate.server.account import ACCOUNT_FILE, Account, data_folder, read_account
+from annotate.server.account import (
+    ACCOUNT_FILE,
+    LOCK_FILE,
+    Account,
+    data_folder,
+    folder_lock,
+    read_account,
+)
 from annotate.server.installation import installed_python
 from equipoise.console import note
 from equipoise.errors import UserError
-from equipoise.files import check_folder
+from equipoise.files import check_output
 
 _LOG_FILE = "server.log"
-_PATIENCE = 600
 _LOOPBACK = ("127.0.0.1", "localhost")
 _INHERITED = ("PATH", "HOME", "LANG", "TZ", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE")
 _SETTINGS = {
@@ -51,8 +56,8 @@ class Server:
 
     def wait(self) -> None:
         """Block while the server runs."""
-        if self.process.wait() > 0:
-            raise UserError(f"Label Studio stopped; {self.folder / _LOG_FILE} says why.")
+        if self.process.wait():
+            raise UserError(f"Label Studio stopped: {_cause(self.process, self.folder)}")
 
     def stop(self) -> None:
         """Stop the server. Its projects and reviews stay in `folder`."""
@@ -92,13 +97,15 @@ def start(
         folder: Where it keeps its data; by default `EQUIPOISE_REVIEWS`, or the user's data folder.
     """
     folder = Path(folder or data_folder()).resolve()
-    check_folder(folder, ACCOUNT_FILE)
-    account = _open_account(folder, email)
+    _check_folder(folder)
     with ExitStack() as resources:
         try:
-            resources.enter_context(FileLock(folder / "lock", timeout=0, thread_local=False))
+            resources.enter_context(folder_lock(folder, patience=0.5))
         except Timeout:
-            raise UserError(f"Label Studio is running already, at {account.url}.") from None
+            running = read_account(folder)
+            where = f", at {running.url}" if running and running.url else ""
+            raise UserError(f"Label Studio is running already{where}.") from None
+        account = _open_account(folder, email)
         port = _free_port(host, port)
         account.url = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
         account.save(folder)
@@ -106,7 +113,8 @@ def start(
             for leftover in folder.glob("label_studio.sqlite3*"):
                 leftover.unlink()
         process = resources.enter_context(_launch(folder, account, host, port))
-        token = _invitation_token(process, account, folder)
+        _await_port(process, folder)
+        token = _invitation_token(account, folder)
         account.is_new = False
         account.save(folder)
         seen_as = socket.gethostname() if host == "0.0.0.0" else host
@@ -114,23 +122,35 @@ def start(
         return Server(account, folder, process, resources.pop_all(), invitation)
 
 
+def _check_folder(folder: Path) -> None:
+    """Make the folder, or refuse one that holds other files than a server's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    drafts = set(folder.glob(f".*.{ACCOUNT_FILE}"))  # A kill may leave one.
+    names = {path.name for path in set(folder.iterdir()) - drafts}
+    if ACCOUNT_FILE not in names and names - {LOCK_FILE}:
+        raise UserError(
+            f"{folder} holds files that this command did not write, or has lost its "
+            f"{ACCOUNT_FILE}. Restore that, or name a new folder in EQUIPOISE_REVIEWS."
+        )
+    check_output(folder / ACCOUNT_FILE)
+
+
 def _open_account(folder: Path, email: str | None) -> Account:
+    """The folder's account, or a new one. A first start that failed has settled nothing."""
     email = email and email.strip().lower()
-    account = read_account(folder)
-    if account and email and email != account.email:
-        raise UserError(f"This server's owner is {account.email} already. Leave out --email.")
     if email and "@" not in email:
         raise UserError(f"{email} is not an email address, which Label Studio needs for a login.")
-    if account is None:
-        account = Account(is_new=True, email=email) if email else Account(is_new=True)
-        folder.mkdir(parents=True, exist_ok=True)
+    account = read_account(folder) or Account(is_new=True)
+    if account.is_new:
         folder.chmod(0o700)
-        account.save(folder)
+        account.email = email or account.email
+    elif email and email != account.email:
+        raise UserError(f"This server's owner is {account.email} already. Leave out --email.")
     return account
 
 
 def _free_port(host: str, port: int) -> int:
-    """Label Studio would move to another port in silence, so a busy one is refused here."""
+    """The port, or any free one for 0. A busy one is refused before the slow start."""
     try:
         with socket.create_server((host, port)) as listener:
             return int(listener.getsockname()[1])
@@ -162,27 +182,44 @@ def _launch(folder: Path, account: Account, host: str, port: int) -> subprocess.
             [*command, *options, "--log-level", "WARNING"],  # type: ignore[list-item]
             env=environment,
             stdin=subprocess.PIPE,
-            stdout=log,
+            stdout=subprocess.PIPE,
             stderr=log,
             start_new_session=True,
         )
 
 
-def _invitation_token(process: subprocess.Popen[bytes], account: Account, folder: Path) -> str:
-    """Wait until the server answers its owner, and return what lets a colleague sign up."""
-    deadline = time.monotonic() + _PATIENCE
+def _await_port(process: subprocess.Popen[bytes], folder: Path) -> None:
+    """Wait for the launcher's word that the port is its own. Until then, no token goes there."""
+    assert process.stdout
+    said = process.stdout.readline().decode().strip()
+    if said != "ready":
+        cause = (
+            f"{said.rstrip('.')}. See {folder / _LOG_FILE}." if said else _cause(process, folder)
+        )
+        raise UserError(f"Label Studio did not start: {cause}")
+
+
+def _invitation_token(account: Account, folder: Path) -> str:
+    """What lets a colleague sign up. Asking for it shows that the server answers its owner."""
     headers = {"Authorization": f"Token {account.token}"}
-    with httpx.Client(headers=headers, trust_env=False, timeout=60) as client:
-        while process.poll() is None and time.monotonic() < deadline:
-            try:
-                reply = client.get(f"{account.url}/api/invite")
-            except httpx.TransportError:
-                time.sleep(0.2)
-                continue
-            if reply.is_error:
-                raise UserError(
-                    f"Label Studio refuses the token in {folder / ACCOUNT_FILE}. "
-                    "If you have reset it, put the new one there."
-                )
-            return str(reply.json()["token"])
-    raise UserError(f"Label Studio did not start; {folder / _LOG_FILE} says why.")
+    try:
+        reply = httpx.get(
+            f"{account.url}/api/invite", headers=headers, trust_env=False, timeout=600
+        )
+    except httpx.TransportError:
+        raise UserError(f"Label Studio does not answer. See {folder / _LOG_FILE}.") from None
+    if reply.status_code in (401, 403):
+        raise UserError(
+            f"Label Studio refuses the token in {folder / ACCOUNT_FILE}. "
+            "If you have reset it, put the new one there."
+        )
+    if reply.is_error:
+        raise UserError(f"Label Studio failed ({reply.status_code}). See {folder / _LOG_FILE}.")
+    return str(reply.json()["token"])
+
+
+def _cause(process: subprocess.Popen[bytes], folder: Path) -> str:
+    """Why the process has ended."""
+    if (status := process.wait()) < 0:
+        return f"it was ended by signal {-status}. Start it again; what was submitted is kept."
+    return f"{folder / _LOG_FILE} says why."

@@ -8,7 +8,7 @@ import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
-from annotate.server.account import data_folder, read_account
+from annotate.server.account import data_folder, is_running, read_account
 from equipoise.console import quote
 from equipoise.errors import UserError
 
@@ -57,8 +57,8 @@ class Studio:
                 return None
             if reply.is_server_error:
                 raise UserError(
-                    f"Label Studio at {self.url} failed ({reply.status_code}). "
-                    "Look at its log, then run this command again."
+                    f"Label Studio at {self.url} failed with {_cause(reply)}. "
+                    "Its log may say more. Mend that, then run this command again."
                 )
             content = reply.json()
         except ApiError:
@@ -76,9 +76,7 @@ class Studio:
                 f"{self.url} does not answer like Label Studio. Give its home page as --url."
             ) from None
         if not reply.is_success:
-            known = content if isinstance(content, dict) else {}
-            cause = quote(known.get("validation_errors") or known.get("detail") or content, 200)
-            raise UserError(f"{self.url}{path} answered {reply.status_code}: {cause}.")
+            raise UserError(f"{self.url}{path} answered {_cause(reply)}.")
         return content
 
     def _request(
@@ -90,6 +88,17 @@ class Studio:
             )
         headers = self._sdk.get_auth_headers(refresh=refresh)
         return self._http.request(method, path, params=query, json=body, headers=headers)
+
+
+def _cause(reply: httpx.Response) -> str:
+    """The status of a failed request, and what the server says of it, such as a full disk."""
+    try:
+        content = reply.json()
+    except ValueError:
+        return str(reply.status_code)
+    known = content if isinstance(content, dict) else {}
+    said = known.get("validation_errors") or known.get("detail") or content
+    return f"{reply.status_code}: {quote(said, 200)}"
 
 
 def _find_server(url: str | None, token: str | None) -> tuple[str, str]:
@@ -105,8 +114,10 @@ def _find_server(url: str | None, token: str | None) -> tuple[str, str]:
             )
         url = own.url
     _check_url(url)
-    if not token and own and url.replace("//localhost:", "//127.0.0.1:") == own.url:
-        token = own.token
+    if own and url.replace("//localhost:", "//127.0.0.1:") == own.url:
+        if not is_running(data_folder()):  # Its port may be another program's by now.
+            raise UserError("Label Studio is not running. Run `annotate start`, then this again.")
+        token = token or own.token
     if not (token and token.isascii() and token.isprintable() and " " not in token):
         raise UserError(
             f"{url} needs a token. Copy one from its Account & Settings page into "

@@ -1,6 +1,7 @@
 """`annotate start`, and reaching a server."""
 
 import json
+import shutil
 import signal
 import socket
 import stat
@@ -16,6 +17,7 @@ from label_studio_sdk.tokens import client_ext
 
 import annotate
 from annotate.cli import main
+from annotate.server import process
 from annotate.server.account import Account
 from annotate.studio.connection import Studio
 from equipoise.errors import UserError
@@ -27,8 +29,11 @@ class Backend(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.send_response(200)
+        self.send_response(500 if "full" in self.path else 200)
         self.end_headers()
+        if "full" in self.path:
+            self.wfile.write(b'{"detail": "database or disk is full"}')
+            return
         self.wfile.write(b"<html>" if "api" in self.path else b'{"model_version": "one"}')
 
     do_POST = do_GET
@@ -129,7 +134,8 @@ def test_a_wrong_token_is_not_repeated_in_the_message(label_studio, run, monkeyp
 
 def test_a_server_that_is_down_or_is_something_else(table, tmp_path, silent_port, backend):
     output = tmp_path / "reviewed.csv"
-    for url, cause in [(f"http://127.0.0.1:{silent_port}", "Start it"), (backend, "like Label")]:
+    causes = {f"http://127.0.0.1:{silent_port}": "Start it", backend: "like Label"}
+    for url, cause in (causes | {f"{backend}/full": "500: 'database or disk is full'"}).items():
         with pytest.raises(UserError, match=cause):
             annotate.pull(table, output, project="any", url=url, token="secret")
     assert not output.exists()
@@ -141,6 +147,25 @@ def test_the_private_servers_token_goes_to_no_other(tmp_path, backend, silent_po
     Account(url=f"http://127.0.0.1:{silent_port}").save(tmp_path / "no-server")
     with pytest.raises(UserError, match="needs a token"):
         Studio(backend)
+    Account(url=backend).save(tmp_path / "no-server")
+    with pytest.raises(UserError, match="is not running"):
+        Studio()
+
+
+@pytest.mark.real
+def test_a_port_that_is_taken_during_the_start_is_named(
+    label_studio, backend, tmp_path, monkeypatch
+):
+    folder = shutil.copytree(label_studio.folder, tmp_path / "copy")
+    monkeypatch.setattr(process, "_free_port", lambda host, port: port)
+    with pytest.raises(UserError, match="did not start: Address already in use"):
+        annotate.start(port=httpx.URL(backend).port, folder=folder)
+
+
+def test_a_first_start_that_failed_does_not_fix_the_owner(backend, tmp_path):
+    Account(is_new=True, email="typo@example.org").save(tmp_path / "no-server")
+    with pytest.raises(UserError, match="Try another --port"):
+        annotate.start(port=httpx.URL(backend).port, email="ada@example.org")
 
 
 def test_a_busy_port_and_a_folder_of_other_files_are_refused(backend, tmp_path, table):
