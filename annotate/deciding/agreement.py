@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import sqrt
-from statistics import NormalDist
 
-_Z = NormalDist().inv_cdf(0.975)
+from scipy.stats import binomtest
+from sklearn.metrics import cohen_kappa_score
 
 
 def krippendorff_alpha(units: Iterable[Sequence[str]]) -> float | None:
@@ -24,19 +23,16 @@ def krippendorff_alpha(units: Iterable[Sequence[str]]) -> float | None:
 
 
 def cohen_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
-    """Kappa for two reviewers: (p_observed - p_chance) / (1 - p_chance); None if undefined."""
-    size = len(pairs)
-    first, second = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
-    chance = sum(count * second[answer] for answer, count in first.items())
-    agreed = sum(a == b for a, b in pairs)
-    return (size * agreed - chance) / (size**2 - chance) if chance < size**2 else None
+    """Kappa for two reviewers; None where it is undefined, as both only ever gave one answer."""
+    if len({answer for pair in pairs for answer in pair}) < 2:
+        return None
+    return float(cohen_kappa_score(*zip(*pairs, strict=True)))
 
 
 def wilson_interval(hits: int, size: int) -> tuple[float, float]:
     """The 95% score interval of a share, which stays sound for small samples and shares near 1."""
-    centre = hits + _Z**2 / 2
-    spread = _Z * sqrt(hits * (size - hits) / size + _Z**2 / 4)
-    return max(0, (centre - spread) / (size + _Z**2)), min(1, (centre + spread) / (size + _Z**2))
+    low, high = binomtest(hits, size).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def _unequal_pairs(counts: Counter[str]) -> int:

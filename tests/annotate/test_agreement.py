@@ -1,7 +1,4 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import binomtest
 
 from annotate.deciding.agreement import cohen_kappa, krippendorff_alpha, wilson_interval
 
@@ -25,7 +22,8 @@ def test_agreement_is_undefined_where_only_one_answer_is_ever_given():
     assert cohen_kappa([("a", "a")]) is None
 
 
-@given(st.integers(0, 200), st.integers(1, 200))
-def test_the_interval_is_wilsons(hits, misses):
-    expected = binomtest(hits, hits + misses).proportion_ci(method="wilson")
-    assert wilson_interval(hits, hits + misses) == pytest.approx(tuple(expected))
+@pytest.mark.parametrize(
+    ("hits", "size", "interval"), [(0, 10, (0, 0.2775)), (2, 4, (0.15, 0.85)), (9, 9, (0.7009, 1))]
+)
+def test_the_interval_is_wilsons(hits, size, interval):
+    assert wilson_interval(hits, size) == pytest.approx(interval, abs=1e-4)
