@@ -37,7 +37,9 @@ CLEANLAB_SCORES = [
 def divide(data: str, every: int, papers: int, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Some papers to start from, drawn at random, and the others."""
     rows = read_table(data).rows
-    kept = rows.drop_duplicates("doc").groupby("split")["doc"].nth[::every].to_numpy()
+    kept = (
+        rows.drop_duplicates("doc").groupby("split")["doc"].nth(slice(None, None, every)).to_numpy()
+    )
     order = {doc: place for place, doc in enumerate(np.random.default_rng(seed).permutation(kept))}
     rows = rows[rows["doc"].isin(list(order))]
     place = rows["doc"].map(order)
