@@ -11,6 +11,7 @@ import pandas as pd
 from annotate.deciding import outcomes
 from annotate.deciding.consensus import Decision, Resolver, decide, read_vote
 from annotate.deciding.decisions import apply_decisions, edits_into_held_out
+from annotate.deciding.matching import cards_by_row, cards_by_text
 from annotate.reading import (
     Fields,
     Options,
@@ -21,7 +22,7 @@ from annotate.reading import (
     with_task,
 )
 from annotate.studio import foreign
-from annotate.studio.cards import Card, cards_by_row
+from annotate.studio.cards import Card
 from equipoise.console import grid, listing
 from equipoise.errors import UserError
 from equipoise.formats import check_table_output
@@ -110,9 +111,9 @@ def pull(
         matched = {row: [card] for row, card in zip(before.rows["id"], cards, strict=True)}
     else:
         dataset = with_task(given, options, reviews.labels)
-        before, resolve = _without_a_models_dev(dataset.table, given, cards), dataset.task.resolve
+        before, resolve = _split_so_far(dataset.table, given, cards), dataset.task.resolve
         known = pd.concat([before.rows, before.aside])
-        matched = cards_by_row(cards, known) if ours else foreign.cards_by_text(cards, known)
+        matched = cards_by_row(cards, known) if ours else cards_by_text(cards, known)
         if cards and not matched:
             mend = "Name the table that was pushed" if ours else "Leave it out to make a new table"
             raise UserError(f"None of these tasks is a sentence of {before.name}. {mend}.")
@@ -134,8 +135,16 @@ def pull(
     )
 
 
-def _without_a_models_dev(table: Table, given: Table, cards: Iterable[Card]) -> Table:
-    """A missing dev is cut from train on reading. That is undone if it takes a model's picks."""
+def _split_so_far(table: Table, given: Table, cards: Iterable[Card]) -> Table:
+    """Reading completes the split. That is undone where it would settle it too soon or unfairly.
+
+    While all labels come from reviews, rows with no split wait for theirs. And a missing dev is not
+    cut from train if it would take a model's picks.
+    """
+    real = given.rows[given.rows["origin"] == "real"]
+    first_labels = map(outcomes.former_label, real["review"].tolist(), real["label"].tolist())
+    if (real["split"] == "").any() and not any(first_labels):
+        return table.replace(rows=table.rows.assign(split=given.rows["split"]))
     cut = (given.rows["split"] == "train") & (table.rows["split"] == "dev")
     picked = [card.row for card in cards if card.data.get("scope") == "model"]
     if not table.rows["id"][cut].isin(picked).any():

@@ -1,6 +1,7 @@
 """`push`: rows into a project, or into files for import by hand. Only what is missing is added."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,11 @@ import pandas as pd
 
 from annotate.choices import Pick
 from annotate.deciding.consensus import decide, votes
+from annotate.deciding.matching import cards_by_row
 from annotate.picking.picks import pick_rows, reviewable
 from annotate.reading import Options, check_target, open_table, with_task
 from annotate.studio import page
-from annotate.studio.cards import ROW, Card, cards_by_row
+from annotate.studio.cards import ROW, Card
 from annotate.studio.connection import Studio
 from annotate.studio.dealing import Dealer, Ruling
 from annotate.studio.project import Project, check_title, create_project, find_project
@@ -141,25 +143,29 @@ def _is_new(ruling: Ruling, cards: Sequence[Card]) -> bool:
 
 
 def _add(project: Project, tasks: list[dict[str, Any]], cards: Sequence[Card]) -> None:
-    numbers = project.add(tasks)
-    for number, task in zip(numbers, tasks, strict=False):
-        if task["data"]["round"] > 1:
-            project.show_once(number)
-    if tasks and project.size() > len(cards) + len(tasks):
-        _remove_doubles(project)
+    """Add tasks to the `cards` that were there, and finish what an interrupted push left undone."""
+    project.add(tasks)
+    has_rulings = any(task["data"]["round"] > 1 for task in tasks)
+    if tasks and (has_rulings or project.size() > len(cards) + len(tasks)):
+        cards = project.cards()
+    doubles = _doubles(cards)
+    if doubles:
+        project.remove(sorted(doubles))
+    for card in cards:
+        if card.count("round") > 1 and card.overlap > 1 and card.number not in doubles:
+            project.show_once(card.number)
     project.enrol([*(card.row for card in cards if card.row), *(t["data"][ROW] for t in tasks)])
 
 
-def _remove_doubles(project: Project) -> None:
-    """Another push may have added the same rows since this one looked, even an interrupted one."""
-    seen, doubles = set(), []
-    for card in sorted(project.cards(), key=lambda card: (not card.opinions, int(card.number))):
+def _doubles(cards: Sequence[Card]) -> set[str]:
+    """The unreviewed cards that repeat another, because two pushes overlapped."""
+    seen, doubles = set(), set()
+    for card in sorted(cards, key=lambda card: (not card.opinions, int(card.number))):
         key = card.row, card.text, card.count("round")
         if card.row and key in seen and not card.opinions:
-            doubles.append(card.number)
+            doubles.add(card.number)
         seen.add(key)
-    if doubles:
-        project.remove(doubles)
+    return doubles
 
 
 def _export_paths(path: Path, dataset: Dataset, reviewers: int | None) -> tuple[Path, Path]:
@@ -172,6 +178,8 @@ def _export_paths(path: Path, dataset: Dataset, reviewers: int | None) -> tuple[
     page_path = path.with_suffix(".xml")
     check_output(path)
     check_output(page_path)
+    if path.exists() and re.search(rb'"(annotations|annotator)":', path.read_bytes()):
+        raise UserError(f"{path} holds reviews, and would be lost. Give --export another name.")
     if page_path.exists() and not page_path.read_bytes().startswith(b"<View"):
         raise UserError(f"The page would replace {page_path}. Give --export another name.")
     return path, page_path

@@ -13,6 +13,7 @@ from annotate.reading import Fields, read_reviews
 from annotate.studio.cards import Card
 from annotate.studio.connection import Access
 from equipoise.console import grid
+from equipoise.errors import UserError
 
 _FATES = ("accepted", "relabelled", "labelled", "rejected", "disputed", "pending")
 _GROUPINGS = ("label", "template", "generator")
@@ -99,6 +100,8 @@ def status(
     """Progress, acceptance and agreement in a project, or in a JSON export of one."""
     reviews = read_reviews(project, export, options)
     ours = any(card.row for card in reviews.cards)
+    if any(card.row and not card.meta for card in reviews.cards):
+        raise UserError("These tasks do not say which labels were proposed. Export them as JSON.")
     sentences = defaultdict(list)
     for place, card in enumerate(reviews.cards):
         if card.row or not ours:

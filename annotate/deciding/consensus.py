@@ -1,7 +1,7 @@
 """From several reviewers' opinions on a sentence to one decision."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from annotate.studio.cards import Card, Opinion
@@ -22,14 +22,14 @@ class Vote(NamedTuple):
 class Decision(NamedTuple):
     """`answer` is the label if kept, the reason if rejected, and the count if disputed.
 
-    `originals` maps each correction that was offered to the text that it was made to.
+    `cards` are the numbers of the row's cards, the one that decided first.
     """
 
     state: Literal["kept", "rejected", "disputed", "pending"]
     answer: str = ""
     correction: str = ""
     reviewers: tuple[str, ...] = ()
-    originals: Mapping[str, str] = {}
+    cards: tuple[str, ...] = ()
 
 
 def read_vote(opinion: Opinion, text: str, resolve: Resolver) -> Vote | None:
@@ -61,11 +61,12 @@ def votes(cards: Sequence[Card], resolve: Resolver, in_round: int = 1) -> dict[s
 
 def decide(cards: Sequence[Card], resolve: Resolver) -> Decision:
     """The decision on one row: that of the latest round in which anyone has voted."""
-    for card in sorted(cards, key=lambda card: -card.count("round")):
+    cards = sorted(cards, key=lambda card: (not card.opinions, -card.count("round")))
+    numbers = tuple(card.number for card in cards)
+    for card in cards:
         if cast := votes(cards, resolve, card.count("round")):
-            offered = {vote.correction: card.text for vote in cast.values() if vote.correction}
-            return majority(cast, card.count("reviewers"))._replace(originals=offered)
-    return Decision("pending")
+            return majority(cast, card.count("reviewers"))._replace(cards=numbers)
+    return Decision("pending", cards=numbers)
 
 
 def majority(cast: dict[str, Vote], needed: int) -> Decision:

@@ -1,4 +1,4 @@
-"""Applying decisions to a table. Applying them to the result again changes nothing."""
+"""Applying decisions to a table. What the same cards decided before is taken back first."""
 
 from collections.abc import Collection, Mapping
 
@@ -6,12 +6,13 @@ import pandas as pd
 
 from annotate.deciding import outcomes
 from annotate.deciding.consensus import Decision
+from annotate.deciding.history import Field, read_histories, with_histories
 from equipoise.columns import VERDICT_COLUMNS
 from equipoise.leaks import find_leaks
 from equipoise.splits import groups, with_splits
-from equipoise.table import Table, text_key
+from equipoise.table import Table, labelled, text_key
 
-_CHANGING = ["text", "label", "labelled_by", "review"]
+_CHANGING: list[Field] = ["text", "label", "labelled_by", "review"]
 _REASONS = ["rejected", "disputed", "pending"]
 
 
@@ -50,7 +51,12 @@ def edits_into_held_out(rows: pd.DataFrame, decisions: Mapping[str, Decision]) -
 def _bring_back(table: Table, decisions: Mapping[str, Decision]) -> Table:
     """Rows that a review put aside return, to be decided anew. The filter's verdicts stand."""
     aside = table.aside
-    decided = [row for row, decision in decisions.items() if decision.state != "pending"]
+    decided = [
+        row
+        for row, history in zip(aside["id"].tolist(), read_histories(aside), strict=True)
+        if (decision := decisions.get(row))
+        and (decision.state != "pending" or history.tasks.keys() & decision.cards)
+    ]
     back = aside["id"].isin(decided) & (aside["reason"].isin(_REASONS) | (aside["review"] != ""))
     back |= aside["id"].isin(list(decisions)) & (aside["reason"] == "pending")
     if not back.any():
@@ -62,42 +68,55 @@ def _revise(
     rows: pd.DataFrame, decisions: Mapping[str, Decision]
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The rows as reviewed, and why each synthetic row that has to go aside does."""
-    revised, reasons = [], {}
-    cells = zip(*(rows[name].tolist() for name in ["id", "origin", *_CHANGING]), strict=True)
-    for index, (row, origin, text, label, labelled_by, review) in enumerate(cells):
-        decision = decisions.get(row)
-        if decision is not None and decision.state == "pending" and outcomes.is_settled(review):
-            decision = None
-        if decision is not None:
-            former = outcomes.former_label(review, label)
-            reviewers = ";".join(f"reviewer:{name}" for name in decision.reviewers)
-            if decision.state == "kept":
-                was_edited = outcomes.was_edited(review) and text not in decision.originals
-                edited = bool(decision.correction) or was_edited
-                text = decision.correction or decision.originals.get(text, text)
-                label, labelled_by = decision.answer, reviewers
-                review = outcomes.kept(former, label, edited=edited)
-            elif decision.state == "rejected":
-                label, labelled_by = former if origin == "synthetic" else "", reviewers
-                review = outcomes.rejected(former, decision.answer)
-            elif decision.state == "disputed":
-                review = f"disputed: {decision.answer}"
-                label = label or former
-            if origin == "synthetic" and decision.state != "kept":
-                reasons[index] = decision.state
-        revised.append((text, label, labelled_by, review))
+    revised, reasons, histories = [], {}, read_histories(rows)
+    lines = zip(*(rows[name].tolist() for name in ["id", "origin", *_CHANGING]), strict=True)
+    for index, ((row, origin, *values), history) in enumerate(zip(lines, histories, strict=True)):
+        cells = dict(zip(_CHANGING, values, strict=True))
+        if decision := decisions.get(row):
+            cells["review"] = outcomes.plain(cells["review"])
+            history.undo(cells, decision.cards)
+            if decision.state != "pending":
+                history.apply(cells, decision.cards[0], _verdict(cells, decision, origin))
+            if history.has_edit:
+                cells["review"] = outcomes.edited(cells["review"])
+            if origin == "synthetic" and not outcomes.is_kept(cells["review"]):
+                reasons[index] = outcomes.reason(cells["review"])
+        revised.append(list(cells.values()))
     changed = pd.DataFrame(revised, columns=_CHANGING, index=rows.index, dtype=str)
-    return rows.assign(**{name: changed[name] for name in _CHANGING}), pd.Series(reasons, dtype=str)
+    rows = rows.assign(**{str(name): changed[name] for name in _CHANGING})
+    return with_histories(rows, histories), pd.Series(reasons, dtype=str)
+
+
+def _verdict(cells: Mapping[Field, str], decision: Decision, origin: str) -> dict[Field, str]:
+    """The cells that a decision sets."""
+    former = outcomes.former_label(cells["review"], cells["label"])
+    if decision.state == "disputed":
+        return {"label": cells["label"] or former, "review": f"disputed: {decision.answer}"}
+    if decision.state == "rejected":
+        label = former if origin == "synthetic" else ""
+        review = outcomes.rejected(former, decision.answer)
+    else:
+        label, review = decision.answer, outcomes.kept(former, decision.answer)
+    edit: dict[Field, str] = {"text": decision.correction} if decision.correction else {}
+    reviewers = ";".join(f"reviewer:{name}" for name in decision.reviewers)
+    return {**edit, "label": label, "labelled_by": reviewers, "review": review}
 
 
 def _complete_split(rows: pd.DataFrame, by_model: Collection[str]) -> pd.DataFrame:
-    """A table that had no labels gets its split now. What a model picked is kept for training."""
-    if (rows["split"] != "").all():
+    """A paper or a lone sentence gets its split with its first label, and waits until then.
+
+    What a model picked is kept for training.
+    """
+    blank = rows["split"] == ""
+    if not blank.any():
         return rows
     together = groups(rows)
     picked = together.isin(together[rows["id"].isin(list(by_model))])
-    dealt = with_splits(rows[~picked])["split"]
-    return rows.assign(split=dealt.reindex(rows.index, fill_value="train"))
+    dealt = with_splits(rows[~picked].assign(split=""))["split"]
+    dealt = dealt.where(together.isin(together[labelled(rows)]), "")
+    written = rows["split"].mask(blank).groupby(together).transform("first")
+    split = written.fillna(dealt.reindex(rows.index, fill_value="train"))
+    return rows.assign(split=rows["split"].mask(blank, split))
 
 
 def _flag_orphans(rows: pd.DataFrame) -> pd.DataFrame:

@@ -21,10 +21,14 @@ _FORMER = re.compile(
 )
 
 
-def kept(former: str, label: str, *, edited: bool) -> str:
+def kept(former: str, label: str) -> str:
     """The words for a row that reviewers gave `label`."""
-    words = "accepted" if former == label else f"relabelled from {former}" if former else "labelled"
-    return words + (_EDITED if edited else "")
+    return "accepted" if former == label else f"relabelled from {former}" if former else "labelled"
+
+
+def edited(review: str) -> str:
+    """The words with the note that the text is a reviewer's, if they say that the row is kept."""
+    return review + _EDITED if is_kept(review) else review
 
 
 def rejected(former: str, reason: str) -> str:
@@ -34,24 +38,34 @@ def rejected(former: str, reason: str) -> str:
 
 def former_label(review: str, label: str) -> str:
     """The label that a row had before any review."""
-    match = _FORMER.fullmatch(flagged(review, False).removesuffix(_EDITED))
+    match = _FORMER.fullmatch(plain(review))
     return label if match is None else match[1] or ""
 
 
-def was_edited(review: str) -> bool:
-    """Whether a reviewer has changed the row's text."""
-    return flagged(review, False).endswith(_EDITED)
+def plain(review: str) -> str:
+    """The words without the notes on an edit and on a seed."""
+    return flagged(review, False).removesuffix(_EDITED)
+
+
+def reason(review: str) -> str:
+    """Why a synthetic row that was pushed, and is not kept, is aside."""
+    return next(filter(review.startswith, ("rejected", "disputed")), "pending")
+
+
+def is_kept(review: str) -> bool:
+    """Whether reviewers have given the row a label."""
+    return review.startswith(("accepted", "labelled", "relabelled"))
 
 
 def is_settled(review: str) -> bool:
     """Whether reviewers have reached a decision on the row."""
-    return review.startswith(("accepted", "labelled", "relabelled", "rejected"))
+    return is_kept(review) or review.startswith("rejected")
 
 
 def flagged(review: str, flag: bool) -> str:
     """The words with or without the note that a seed has lost its label."""
-    plain = review.removesuffix(SEED_FLAG).removesuffix("; ") if SEED_FLAG in review else review
-    return "; ".join(filter(None, [plain, SEED_FLAG])) if flag else plain
+    words = review.removesuffix(SEED_FLAG).removesuffix("; ") if SEED_FLAG in review else review
+    return "; ".join(filter(None, [words, SEED_FLAG])) if flag else words
 
 
 def awaits_review(rows: pd.DataFrame) -> pd.Series:

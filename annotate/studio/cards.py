@@ -3,19 +3,14 @@
 They are called cards here because a task, in Equipoise, is a set of labels.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import pandas as pd
-
-from annotate.deciding.outcomes import was_edited
 from annotate.studio import page
 from equipoise.console import listing
 from equipoise.errors import UserError
 from equipoise.formats import as_text
-from equipoise.table import text_key
 
 ROW = "equipoise_id"
 FORMAT, FORMAT_VERSION = "equipoise_format", 1
@@ -42,6 +37,8 @@ class Card:
     meta: Mapping[str, Any]
     opinions: list[Opinion]
     skips: int = 0
+    overlap: int = 1
+    """How many people the server shows it to."""
 
     def __post_init__(self) -> None:
         if self.count(FORMAT) > FORMAT_VERSION:
@@ -76,28 +73,8 @@ def read_card(task: Mapping[str, Any], emails: Mapping[int, str], field: str | N
         if not annotation.get("was_cancelled")
     ]
     skips = len(annotations) - len(opinions)
-    return Card(str(task.get("id", "")), task["data"], task.get("meta") or {}, opinions, skips)
-
-
-def cards_by_row(cards: Iterable[Card], rows: pd.DataFrame) -> dict[str, list[Card]]:
-    """The cards of each row, by its id. A review of another text under that id does not count."""
-    pushed = defaultdict(list)
-    for card in cards:
-        pushed[card.row].append(card)
-    found = {}
-    for row, text, review in zip(
-        *(rows[c].tolist() for c in ("id", "text", "review")), strict=True
-    ):
-        own = pushed.get(row, [])
-        same = [card for card in own if card.text == text or _shows(card, text_key(text))]
-        if same := same or (own if was_edited(review) else []):
-            found[row] = same
-    return found
-
-
-def _shows(card: Card, key: str) -> bool:
-    texts = [card.text, *(opinion.wording for opinion in card.opinions)]
-    return any(text and text_key(text) == key for text in texts)
+    number, meta = as_text(task.get("id")), task.get("meta") or {}
+    return Card(number, task["data"], meta, opinions, skips, task.get("overlap", 1))
 
 
 def _reviewer(user: Any, emails: Mapping[int, str]) -> str:

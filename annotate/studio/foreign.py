@@ -1,7 +1,6 @@
 """Text-classification projects that `push` did not make: their tasks know nothing of our rows."""
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
@@ -11,7 +10,6 @@ from annotate.studio.cards import Card
 from equipoise.console import listing, quote
 from equipoise.errors import UserError
 from equipoise.formats import as_text
-from equipoise.table import text_key
 
 USUAL_TEXT = ("text", "sentence")
 
@@ -43,12 +41,3 @@ def as_rows(cards: Sequence[Card]) -> pd.DataFrame:
     else:
         rows["id"] = range(1, len(cards) + 1)
     return rows.rename(columns=lambda name: f"{name} (input)" if name.lower() == "label" else name)
-
-
-def cards_by_text(cards: Sequence[Card], rows: pd.DataFrame) -> dict[str, list[Card]]:
-    """The cards of each row, by its id: those with the same text."""
-    shown = defaultdict(list)
-    for card in cards:
-        shown[text_key(card.text)].append(card)
-    keys = zip(rows["id"].tolist(), map(text_key, rows["text"].tolist()), strict=True)
-    return {row: shown[key] for row, key in keys if key and key in shown}

@@ -20,7 +20,7 @@ _CHUNK = 2000
 _READING = {
     "fields": "all",
     "expand": "annotations",
-    "include": "id,data,meta,annotations.result,annotations.completed_by,"
+    "include": "id,data,meta,overlap,annotations.result,annotations.completed_by,"
     "annotations.was_cancelled,annotations.updated_at",
     "resolve_uri": False,
     "page_size": 5000,
@@ -65,7 +65,8 @@ class Project:
         return [unquote(row) for row in found[1].split()] if found else []
 
     def enrol(self, rows: Iterable[str]) -> None:
-        """Add ids to the roster."""
+        """Add ids to the roster, which another push may have added to since it was read."""
+        self.settings = self.studio.get(self._path(""))
         before = set(self.roster)
         if (after := before | set(rows)) != before:
             words = re.sub(_ROSTER.format(".*?"), "", self.settings["expert_instruction"] or "")
@@ -103,16 +104,13 @@ class Project:
         query = {"project": self.settings["id"], "include": "id", "page_size": 1}
         return int(self.studio.get("/api/tasks/", **query)["total"])
 
-    def add(self, tasks: Sequence[dict[str, Any]]) -> list[str]:
-        """Import tasks and return their numbers. Each chunk arrives whole or not at all."""
-        numbers: list[str] = []
+    def add(self, tasks: Sequence[dict[str, Any]]) -> None:
+        """Import tasks. Each chunk arrives whole or not at all."""
         with progress(total=len(tasks), description="Pushing", unit=" sentences") as bar:
             for start in range(0, len(tasks), _CHUNK):
                 chunk = tasks[start : start + _CHUNK]
-                reply = self.studio.send("POST", self._path("import"), chunk, return_task_ids=True)
-                numbers += map(str, reply.get("task_ids", []))
+                self.studio.send("POST", self._path("import"), chunk)
                 bar.update(len(chunk))
-        return numbers
 
     def show_once(self, number: str) -> None:
         """Have a card go to one reviewer only."""

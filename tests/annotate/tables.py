@@ -24,14 +24,16 @@ def by_id(answers):
     return lambda task: answers.get(task["data"]["equipoise_id"])
 
 
-def export(rows, answers, path, **options):
+def export(rows, answers, path, first=1, **options):
     """Write a JSON export of the pushed rows, with a list of answers for some of them.
 
     Reviewer 1 gives each first answer, and so on. A pair is a choice and a corrected text.
+    The tasks are numbered from `first`, as each project on a server has numbers of its own.
     """
+    path.unlink(missing_ok=True)
     annotate.push(rows, export=path, **options)
     tasks = json.loads(path.read_text())
-    for number, task in enumerate(tasks, 1):
+    for number, task in enumerate(tasks, first):
         given = answers.get(task["data"]["equipoise_id"], [])
         task["id"] = number
         task["annotations"] = [

@@ -84,6 +84,21 @@ def test_first_labels_get_a_split_and_what_a_model_picked_stays_in_train(reviewe
     assert set(reviewed(answers, predicted, pick="uncertain").rows["split"]) == {"train"}
 
 
+def test_rows_that_are_reviewed_late_still_reach_dev_and_test(tmp_path):
+    rows = pd.DataFrame({"id": map(str, range(200)), "text": map("No. {}".format, range(200))})
+    answers = {row: ["none" if int(row) % 2 else "applied"] for row in rows["id"]}
+    table, splits = rows, []
+    for done in (8, 50, 200):
+        some = dict(list(answers.items())[:done])
+        file = export(rows, some, tmp_path / "export.json", task="innovation")
+        table = annotate.pull(table, export=file, task="innovation").rows
+        splits.append(table["split"][table["split"] != ""])
+    assert list(map(len, splits)) == [8, 50, 200]
+    assert all(splits[-1][split.index].equals(split) for split in splits)
+    sizes = splits[-1].value_counts()
+    assert [sizes["dev"], sizes["test"]] == pytest.approx([20, 20], abs=4)
+
+
 @pytest.mark.parametrize(
     ("labels", "needed", "state"),
     [
@@ -103,19 +118,6 @@ def test_it_takes_more_than_half(labels, needed, state):
 
 @given(st.sampled_from(["", "a", "a: was b", "labelled", "R&D (new); old"]), st.booleans())
 def test_the_first_label_can_be_read_back_from_any_review(former, flag):
-    for review in (outcomes.kept(former, "z", edited=flag), outcomes.rejected(former, "copy")):
+    kept = outcomes.kept(former, "z")
+    for review in (kept, outcomes.edited(kept), outcomes.rejected(former, "copy")):
         assert outcomes.former_label(outcomes.flagged(review, flag), "z") == former
-
-
-def test_an_edit_that_is_later_outvoted_is_undone(table, tmp_path):
-    edit, output, whole = ("none", "Other words."), tmp_path / "twice.csv", tmp_path / "once.csv"
-    annotate.pull(
-        table, output, export=export(table, {"r1": [edit]}, tmp_path / "a.json", pick="all")
-    )
-    assert column(output, "text")["r1"] == "Other words."
-    later = export(table, {"r1": [edit, "none", "none"]}, tmp_path / "b.json", pick="all")
-    annotate.pull(output, output, export=later)
-    annotate.pull(table, whole, export=later)
-    assert column(output, "text") == column(whole, "text")
-    assert column(output, "text")["r1"] == column(table, "text")["r1"]
-    assert fates(output)["r1"] == ("none", "accepted")

@@ -123,10 +123,18 @@ def test_a_file_that_cannot_be_used_gives_one_line(run, table, tmp_path, content
     assert not (tmp_path / "o.csv").exists()
 
 
+def test_status_refuses_an_export_that_has_lost_the_proposals(tmp_path):
+    file = flat(tmp_path / "ours.csv", text="Fine.", label="up", equipoise_id="s1")
+    with pytest.raises(UserError, match="Export them as JSON"):
+        annotate.status(export=file)
+
+
 def test_neither_reviews_nor_a_paper_are_overwritten(table, tmp_path):
     file = export(table, {"s1": [ACCEPT]}, tmp_path / "export.json")
     with pytest.raises(UserError, match="holds the reviews"):
         annotate.pull(table, file, export=file)
+    with pytest.raises(UserError, match="holds reviews"):
+        annotate.push(table, export=file)
     (tmp_path / "paper.xml").write_text("<article/>")
     with pytest.raises(UserError, match="would replace"):
         annotate.push(table, export=tmp_path / "paper.json")

@@ -60,12 +60,36 @@ def test_a_server_killed_in_mid_push_loses_and_doubles_nothing(label_studio, tit
     with monkeypatch.context() as patch, pytest.raises(UserError, match="does not answer"):
         patch.setattr(Studio, "send", killed_in_the_second_import)
         annotate.push(rows, title)
+    with pytest.raises(UserError, match="ended by signal 9"):
+        label_studio.server.wait()
     label_studio.restart()
 
     pushed = annotate.push(rows, title)
     assert pushed.added in (200, 400)
     assert pushed_ids(label_studio, title) == sorted(pushed.rows["id"])
     assert len(pushed.rows) == 600
+
+
+def test_the_next_push_finishes_what_an_interrupted_one_left(
+    label_studio, table, title, monkeypatch
+):
+    ada, ben, cy = label_studio.owner, label_studio.colleague("ben"), label_studio.colleague("cy")
+    annotate.push(table, title, reviewers=2, limit=1)
+    ada.review(title)
+    ben.review(title, lambda task: "none")
+    add = project.Project.add
+
+    def overlapped_and_interrupted(self, tasks):
+        add(self, tasks * 2)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(project.Project, "add", overlapped_and_interrupted)
+        annotate.push(table, title, pick="disputed")
+    assert annotate.push(table, title, pick="disputed").added == 0
+    assert len(pushed_ids(label_studio, title)) == 2
+    cy.answer(cy.next_task(title), "none")
+    assert ada.next_task(title) is None
 
 
 def test_more_than_a_page_of_tasks_and_of_projects(label_studio, title, monkeypatch):
