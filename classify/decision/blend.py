@@ -27,7 +27,7 @@ class Weights(BaseModel):
         synthetic: The shift that synthetic rows gave the frequencies, which is taken back.
         context: The place in the paper, the heading and the previous label.
         reader: The reader's share of the last word; the chain has the rest.
-        sharpness: All of it together. This one is left free, because it changes no ranking.
+        sharpness: All of it together. Dev may move this one most: it changes no ranking.
     """
 
     words: float = 0.86
@@ -107,7 +107,9 @@ class Blend(BaseModel):
         return probabilities
 
     def _in_context(self, evidence: Evidence, around: Surroundings) -> Callable[[Weights], Floats]:
-        reading = evidence.reading and evidence.reading(self.alone(evidence, self.lone))
+        # The reader learnt from the wording alone, which is less sure of itself than the blend.
+        modest = self.lone.model_copy(update={"words": self.lone.prior, "sharpness": 1})
+        reading = evidence.reading and evidence.reading(self.alone(evidence, modest))
 
         def posterior(weights: Weights) -> Floats:
             chained = around.combine(self._logits(evidence, weights), weights.context)

@@ -18,8 +18,9 @@ from classify.scores import Floats, Integers
 LEAST_PAPERS = 5
 LEAST_PAPERS_FOR_WORD = 2
 LEAST_PAPERS_FOR_READER = 20
+LEAST_ROWS_FOR_CLUE = 6
 MOST_WORDS = 1000
-FAMILIAR = 3
+SPAN_MARGIN = 3
 FREEDOM = 1.0
 KINDS = ("order", "section", "order and section")
 
@@ -82,9 +83,12 @@ class Context(BaseModel):
         spans: The lengths of paper that the order is trusted for. What holds in abstracts says
             nothing about a full text, nor the other way round.
         usual: The commonest kind with an order, if many papers have it. The reader learns that one.
+        familiar: The classes with enough real rows to be a clue. The reader learns from the
+            wording, which says little of the others, so the network's say would mislead it.
     """
 
     log_prior: list[float]
+    familiar: list[int]
     words: list[str]
     spans: tuple[float, float]
     weights: dict[str, list[list[float]]]
@@ -118,8 +122,9 @@ class Context(BaseModel):
         lengths = np.quantile(spans[spans > 0], [0.05, 0.95]) if "order" in weights else (0, 0)
         context = cls(
             log_prior=np.log(counts / counts.sum()).tolist(),
+            familiar=np.flatnonzero(counts > LEAST_ROWS_FOR_CLUE).tolist(),
             words=words,
-            spans=(lengths[0] / FAMILIAR, lengths[1] * FAMILIAR),
+            spans=(lengths[0] / SPAN_MARGIN, lengths[1] * SPAN_MARGIN),
             weights=weights,
         )
         kinds = context.read(layout).kinds[usable]

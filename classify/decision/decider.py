@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax
 
 from classify.decision.blend import NEVER, Blend, Evidence
+from classify.decision.clues import clues
 from classify.decision.context import Context
 from classify.decision.layout import Layout
-from classify.decision.reader import Reader, clues
+from classify.decision.reader import Reader, words_read
 from classify.decision.wording import Wording
 from classify.scores import Floats, Integers
 
@@ -31,7 +32,8 @@ class Decider:
     def evidence(self, scores: Floats, rows: pd.DataFrame) -> Evidence:
         """All that is known of `rows`, to which the network gave `scores`."""
         texts, context, reader = rows["text"].tolist(), self.context, self.reader
-        evidence = Evidence(scores, self.wording.score(texts))
+        terms = self.wording.vocabulary.features(texts)
+        evidence = Evidence(scores, self.wording.judge(terms))
         if not context or not ((len(rows) > 1 and any(rows["doc"])) or any(rows["section"])):
             return evidence
         layout = Layout.of(rows)
@@ -40,8 +42,9 @@ class Decider:
             return replace(evidence, around=around)
 
         def reading(own: Floats) -> tuple[NDArray[np.bool_], Floats]:
-            told = clues(own, np.exp(context.log_prior), texts, layout)
-            correction = reader.correction(told, layout.headings(context.words))
+            told = clues(own, context, texts, layout)
+            words = words_read(layout.headings(context.words), terms)
+            correction = reader.correction(told, words, layout.previous)
             return asked, log_softmax(np.log(own + np.exp(NEVER)) + correction, axis=1)[asked]
 
         return replace(evidence, around=around, reading=reading)

@@ -1,80 +1,65 @@
-"""A second reading of each sentence, in the light of what the rest of its paper seems to say.
+"""A second reading of a paper, from its first sentence to its last and back.
 
-The chain knows only the previous label. This small network also sees which classes have been
-and are still to come, what the section is mostly about, and whether the sentence echoes the
-paper's opening.
+The chain knows only the previous label. This small recurrent network reads each sentence's clues,
+common words and heading, so it can remember that "we propose" came two sentences ago, or that this
+subsection is a part of the experiments.
 """
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
+from scipy.special import expit
 
-from classify.decision.chains import fading_sums
-from classify.decision.layout import Layout
-from classify.scores import Floats
+from classify.decision.chains import following_of, steps_of
+from classify.scores import Floats, Integers
 
 READER_FILE = "reader.safetensors"
-REACHES = ((0.1, 0.3), (0.7, 0.5), (1.0, 1.0))
-"""How much of a sentence is left one further on, and how many sentences the prior counts for."""
-OPENINGS = (3, 10)
-
-_STEM = re.compile(r"\b[^\W\d_]{5}")
+COMMON_TERMS = 3000
 
 
-def echoes(texts: Sequence[str], layout: Layout) -> Floats:
-    """How far each sentence repeats the longer words of its paper's opening, and its length."""
-    stems = [set(_STEM.findall(text.casefold())) for text in texts]
-    sizes = np.fromiter(map(len, stems), np.int64, len(stems))
-    rows = np.repeat(np.arange(len(texts)), sizes)
-    codes = pd.factorize(np.array([*chain.from_iterable(stems)], object))[0]
-    codes = pd.factorize(codes * len(texts) + layout.papers[rows])[0]
-    found = [np.log1p([len(text) / 6 for text in texts]) - 3]
-    for opening in OPENINGS:
-        early = ((layout.before < opening) & (layout.span > 0))[rows]
-        echoed = np.bincount(codes, early)[codes] > early
-        found.append(2 * np.sqrt(np.bincount(rows, echoed, len(texts)) / (sizes + 1)))
-    return np.column_stack(found)
-
-
-def clues(chances: Floats, prior: Floats, texts: Sequence[str], layout: Layout) -> Floats:
-    """What the reader is told of each row, from every row's own `chances`, (rows, n)."""
-    counted = np.column_stack([chances, np.ones(len(chances))]) * (layout.span > 0)[:, None]
-
-    def shares(sums: Floats, doubt: float) -> Floats:
-        ratios: Floats = (sums[:, :-1].clip(min=0) / prior + doubt) / (sums[:, -1:] + doubt)
-        return np.log(ratios)
-
-    found = [np.log(chances / prior + 1e-4) / 2, layout.place, layout.depth, echoes(texts, layout)]
-    for fade, doubt in REACHES:
-        found += [
-            shares(side / fade, doubt)
-            for side in fading_sums(counted, layout.previous, layout.fades(fade))
-        ]
-    parts = layout.parts
-    section = np.column_stack([np.bincount(parts, one)[parts] for one in counted.T]) - counted
-    sizes = np.log1p([section[:, -1], layout.before, layout.after, layout.span]).T - 2
-    return np.column_stack([*found, shares(section, 1), sizes])
+def words_read(headings: sparse.csr_array, terms: sparse.csr_array) -> sparse.csr_array:
+    """The heading's words, then the commonest of the wording's terms."""
+    return sparse.hstack([headings, terms[:, :COMMON_TERMS]], format="csr")
 
 
 @dataclass(frozen=True)
 class Reader:
-    """One hidden layer over the clues and the heading's words. It adds to a row's own logits."""
+    """One hidden layer, and an LSTM each way over it. It adds to a row's own logits.
+
+    The `weights` are those of `classify.decision.schooling.Pupil`, which is the same in PyTorch.
+    """
 
     weights: dict[str, Floats]
 
-    def correction(self, clues: Floats, headings: sparse.csr_array) -> Floats:
+    def correction(self, clues: Floats, words: sparse.csr_array, previous: Integers) -> Floats:
         """What to add to each class's logit, (rows, classes)."""
-        first, size = self.weights["first.weight"].T, clues.shape[1]
-        hidden = clues @ first[:size] + headings @ first[size:] + self.weights["first.bias"]
-        last: Floats = np.maximum(hidden, 0) @ self.weights["last.weight"].T
-        return last + self.weights["last.bias"]
+        hidden = np.maximum(self._linear("clues", clues) + words @ self.weights["words.weight"], 0)
+        onward = self._recur("onward", hidden, previous)
+        back = self._recur("back", hidden, following_of(previous))
+        return self._linear("last", np.hstack([hidden, onward, back]))
+
+    def _linear(self, name: str, inputs: Floats) -> Floats:
+        outputs: Floats = inputs @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+        return outputs
+
+    def _recur(self, name: str, inputs: Floats, previous: Integers) -> Floats:
+        """An LSTM over all papers at once. The spare last row is the zeros that -1 points to."""
+        entering, passing, *biases = (
+            self.weights[f"{name}.{part}_l0"].astype(float)
+            for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        )
+        driven = inputs @ entering.T + sum(biases)
+        states, cells = np.zeros((2, len(inputs) + 1, passing.shape[1]))
+        for rows in [np.flatnonzero(previous < 0), *steps_of(previous)]:
+            gates = driven[rows] + states[previous[rows]] @ passing.T
+            take, keep, news, show = gates.reshape(len(rows), 4, -1).swapaxes(0, 1)
+            cells[rows] = expit(keep) * cells[previous[rows]] + expit(take) * np.tanh(news)
+            states[rows] = expit(show) * np.tanh(cells[rows])
+        found: Floats = states[:-1]
+        return found
 
     def write(self, folder: Path) -> None:
         """Write the weights as safetensors."""

@@ -102,10 +102,6 @@ class Wording:
         scores: Floats = log_softmax(self.coefficients[0] + features @ self.coefficients[1:], 1)
         return scores
 
-    def score(self, texts: Sequence[str]) -> Floats:
-        """Log-probabilities, (texts, classes)."""
-        return self.judge(self.vocabulary.features(texts))
-
     def write(self, folder: Path) -> None:
         """Write the terms as JSON, and the numbers as safetensors."""
         (folder / TERMS_FILE).write_text(json.dumps([*self.vocabulary.columns]), encoding="utf-8")

@@ -8,9 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from scipy import sparse
 
 from classify.decision.decider import Decider
 from classify.decision.learning import learn_decider
+from classify.decision.schooling import Pupil
 from classify.scores import encode
 from equipoise.table import read_table
 from equipoise.task import Label, Task
@@ -95,6 +98,29 @@ def test_the_reader_learns_what_the_previous_label_cannot_tell():
         for one in (whole, replace(whole, reader=None))
     )
     assert with_it > 0.95 and without < 0.7
+
+
+def test_the_reader_computes_what_was_trained_whatever_the_order_of_the_rows():
+    rng, lengths = np.random.default_rng(0), np.array([3, 1, 6])
+    clues, words = rng.normal(size=(10, 4)), sparse.csr_array(rng.poisson(0.3, (10, 5)) / 2)
+    torch.manual_seed(0)
+    pupil = Pupil(clues=4, words=5, classes=3).eval()
+    previous = np.array([-1, 0, 1, -1, -1, 4, 5, 6, 7, 8])
+    order = rng.permutation(10)
+    moved = np.where(previous[order] < 0, -1, order.argsort()[previous[order]])
+    found = pupil.reader().correction(clues[order], words[order], moved)
+    np.testing.assert_allclose(found, pupil(clues, words, lengths).detach()[order], atol=1e-5)
+
+
+def test_a_class_without_real_rows_does_not_sway_the_reading_of_the_others():
+    frame = papers().replace({"label": {"applied": "method"}})
+    decider, rows = learnt(frame), read_table(papers(3, seed=1)).rows
+    reading = decider.evidence(np.zeros((len(rows), 4)), rows).reading
+    odds = [
+        np.diff(reading(np.tile([0.5, 0.25, 0.25, chance], (len(rows), 1)))[1][:, :3])
+        for chance in (0, 0.01)
+    ]
+    np.testing.assert_allclose(*odds, atol=1e-9)
 
 
 def test_a_prediction_depends_on_its_sentence_and_its_paper_alone(headed):

@@ -128,5 +128,7 @@ def test_the_wording_finds_a_set_phrase_whatever_its_subject_and_form():
     ]
     vocabulary, labels = Vocabulary.of(texts), np.repeat([0, 1], 6)
     wording = Wording.fit(vocabulary, vocabulary.features(texts), labels, np.ones(12), 2)
-    found = wording.score(["ENCOURAGING working with 5 µg", "we measured ice", "", "氷"])
+    found = wording.judge(
+        vocabulary.features(["ENCOURAGING working with 5 µg", "we measured ice", "", "氷"])
+    )
     assert found[:2].argmax(1).tolist() == [1, 0] and np.isfinite(found).all()

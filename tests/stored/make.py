@@ -46,7 +46,7 @@ ANSWERS = [Answer("Moss holds water."), Answer("β rises."), Answer('{"sentences
 def write_table() -> None:
     task = Task.model_validate(TASK)
     Path("task.yaml").write_text(task.to_yaml(), encoding="utf-8")
-    table = load_dataset(papers(24), task=task).table
+    table = load_dataset(papers(32), task=task).table
     train = table.rows[table.rows["split"] == "train"]
     written = {
         "text": [ACCEPTED, REJECTED],
@@ -62,7 +62,7 @@ def write_table() -> None:
 
 
 def write_model() -> list[dict]:
-    words = sorted(set(re.findall(r"\w+|\.", " ".join(papers(24)["text"]).lower())))
+    words = sorted(set(re.findall(r"\w+|\.", " ".join(papers(32)["text"]).lower())))
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
     vocabulary = {token: number for number, token in enumerate(tokens)}
     BertTokenizer(vocab=vocabulary, model_max_length=32).save_pretrained("tiny-bert")

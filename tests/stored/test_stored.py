@@ -80,5 +80,5 @@ def test_the_cache_answers_without_a_server(stored):
 
 def test_the_files_are_small_and_name_no_machine(stored):
     contents = [file.read_bytes() for file in stored.rglob("*") if file.is_file()]
-    assert sum(map(len, contents)) < 300_000
+    assert sum(map(len, contents)) < 500_000
     assert not any(re.search(rb"/(home|root|tmp|work|Users)/", content) for content in contents)
