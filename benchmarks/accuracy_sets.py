@@ -42,16 +42,9 @@ class Turn:
         return self.part("dev", "test")
 
 
-def turns_of(data: str | pd.DataFrame, *, every: int = 1, phase_1: bool = False) -> list[Turn]:
-    """A table's turns. It keeps one paper in `every`; `phase_1` makes all the types one class."""
+def turns_of(data: str | pd.DataFrame) -> list[Turn]:
+    """A table's turns."""
     frame = read_table(data).to_frame()
-    if every > 1:
-        papers = [
-            doc for _, part in frame.groupby("split") for doc in part["doc"].unique()[::every]
-        ]
-        frame = frame[frame["doc"].isin(papers)]
-    if phase_1:
-        frame = frame.assign(label=frame["label"].where(frame["label"] == NEGATIVE, "positive"))
     negative = NEGATIVE if (frame["label"] == NEGATIVE).any() else None
     table, task = load_dataset(frame, negative=negative or False)
     folds = sorted(set(table.rows["cv_fold"][table.rows["origin"] == "real"]) - {""})

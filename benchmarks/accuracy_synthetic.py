@@ -1,6 +1,8 @@
 """What synthetic rows add to the default recipe, beside controls that use no LLM.
 
-python -m benchmarks.accuracy_synthetic augmented.jsonl --rare contribution,implication
+python -m benchmarks.accuracy_synthetic data.jsonl augmented.jsonl --rare contribution,implication
+
+The first table gives the real rows, and the second the synthetic ones.
 
 With --keep, each --rare set of classes is thinned to that many training rows. Their other rows
 are scored, weighted so that every class has the share that it has in training. It suits a
@@ -8,7 +10,7 @@ table without papers.
 """
 
 from dataclasses import replace
-from functools import partial
+from itertools import product
 from pathlib import Path
 
 import click
@@ -16,17 +18,18 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score, f1_score
 
-from benchmarks.accuracy_recipes import recipe
-from benchmarks.accuracy_sets import Turn, kept, turns_of
+from benchmarks.accuracy_sets import Turn, turns_of
+from benchmarks.accuracy_table import run
 from classify.scores import Floats, encode, percent
-from equipoise.console import grid, note
+from equipoise.console import grid
 from equipoise.leaks import find_leaks
 from equipoise.table import read_table
 
-ARMS = ("real", "weighted", "repeated", "synthetic")
+WITHOUT_ROWS = ("real", "weighted")
+ARMS = (*WITHOUT_ROWS, "repeated", "synthetic")
 
 
-def thinned(turn: Turn, rare: list[str], keep: int, every_class: bool) -> Turn:
+def thinned(turn: Turn, rare: list[str], keep: int) -> Turn:
     """Dev is thinned in step with train. Synthetic rows stay only if their seeds do."""
     rows = turn.rows.sample(frac=1, random_state=0)
     real, is_rare = rows["origin"] == "real", rows["label"].isin(rare)
@@ -35,14 +38,14 @@ def thinned(turn: Turn, rare: list[str], keep: int, every_class: bool) -> Turn:
     rows = rows.assign(split=rows["split"].mask(surplus, "test"))
     trained = set(rows["id"][real & (rows["split"] == "train")])
     seeded = rows["seeds"].str.split(";").map(trained.issuperset)
-    rows = rows[real | (seeded & (is_rare | every_class))].sort_index()
+    rows = rows[real | (seeded & is_rare)].sort_index()
     return replace(turn, name=f"{turn.name} {' '.join(rare)}", rows=rows)
 
 
 def arm_of(turn: Turn, arm: str) -> Turn:
     """`repeated` puts the text of a real training row of its class in each synthetic row."""
     real = turn.rows[turn.rows["origin"] == "real"]
-    if arm in ("real", "weighted"):
+    if arm in WITHOUT_ROWS:
         return replace(turn, rows=real)
     if arm == "synthetic":
         return turn
@@ -70,38 +73,41 @@ def scores(turns: list[Turn], found: list[Floats], rare: list[str], weigh: bool)
 
 
 @click.command(help=__doc__)
-@click.argument("tables", type=Path, nargs=-1, required=True)
+@click.argument("data", type=Path)
+@click.argument("augmented", type=Path)
 @click.option("--rare", "sets", multiple=True, required=True, help="Classes, joined by commas.")
 @click.option("--keep", type=int, help="Thin the rare classes to this many training rows.")
-@click.option("--every-class", is_flag=True, help="With --keep: use all classes' synthetic rows.")
 @click.option("--arm", "arms", multiple=True, type=click.Choice(ARMS), default=ARMS)
 @click.option("--seeds", default=1, show_default=True)
 @click.option("--work", type=Path, default="build/accuracy", show_default=True)
 def main(
-    tables: list[Path],
+    data: Path,
+    augmented: Path,
     sets: list[str],
     keep: int | None,
-    every_class: bool,
     arms: list[str],
     seeds: int,
     work: Path,
 ) -> None:
-    first, *others = (read_table(table).to_frame() for table in tables)
-    whole = turns_of(pd.concat([first, *(one.assign(origin="synthetic") for one in others)]))
+    real, made = (read_table(table).to_frame() for table in (data, augmented))
+    made = made[~made["id"].isin(real["id"])].assign(origin="synthetic")
+    whole = turns_of(pd.concat([real, made]))
+    work /= data.name.split(".")[0] + (f"-{keep}" if keep else "")
     found: dict[str, list[list[float]]] = {}
     for rare in (one.split(",") for one in sets):
-        turns = [thinned(turn, rare, keep, every_class) for turn in whole] if keep else whole
-        for arm, seed in ((arm, seed) for arm in arms for seed in range(seeds)):
-            settings, runs = {"balance": 1} if arm == "weighted" else {}, []
-            for turn in (arm_of(turn, arm) for turn in turns):
-                file = work / tables[0].stem / f"{arm}-{len(turn.rows)}-{turn.name}-{seed}.npz"
-                runs.append(kept(file, partial(recipe, turn, seed, **settings)))
+        turns = [thinned(turn, rare, keep) for turn in whole] if keep else whole
+        for arm, seed in product(arms, range(seeds)):
+            settings = {"balance": 1} if arm == "weighted" else {}
+            folder = work if arm in WITHOUT_ROWS else work / f"{augmented.stem}-{arm}"
+            runs = [run("default", settings, arm_of(turn, arm), seed, folder) for turn in turns]
             for view in ["", "no context"] if "with the chain" in runs[0] else [""]:
-                figures = scores(turns, [run[view] for run in runs], rare, bool(keep))
+                figures = scores(turns, [views[view] for views in runs], rare, bool(keep))
                 found.setdefault(f"{arm} {view}", []).append(figures)
-                note(f"{rare} {arm} {view}, seed {seed}: {', '.join(map(percent, figures))}")
-    cells = [[name, *map(percent, np.mean(each, axis=0))] for name, each in found.items()]
-    click.echo(grid(["rows", "rare F1", "rare AP", "macro-F1"], cells))
+    cells = [
+        [name, *map(percent, np.mean(each, axis=0)), " ".join(percent(one[0]) for one in each)]
+        for name, each in found.items()
+    ]
+    click.echo(grid(["rows", "rare F1", "rare AP", "macro-F1", "rare F1 of each run"], cells))
 
 
 if __name__ == "__main__":

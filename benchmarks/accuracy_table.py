@@ -40,7 +40,9 @@ def run(name: str, settings: dict[str, Any], turn: Turn, seed: int, work: Path) 
     return kept(work / f"{title}-{turn.name}-{seed}.npz", lambda: train(turn, seed, **settings))
 
 
-def measure(system: str, turns: list[Turn], seeds: int, work: Path) -> dict[str, list[Scores]]:
+def measure(
+    system: str, fixed: dict[str, Any], turns: list[Turn], seeds: int, work: Path
+) -> dict[str, list[Scores]]:
     """The test scores of each of a system's views, seed by seed."""
     name, *offered = system.split(",")
 
@@ -49,7 +51,8 @@ def measure(system: str, turns: list[Turn], seeds: int, work: Path) -> dict[str,
         views = found[0] if name in PEERS else [""]
         return {view: pooled(some, [f[view] for f in found], "dev").macro_f1 for view in views}
 
-    tried = [(max(on_dev(one, turns[:1]).values()), one) for one in candidates(offered)]
+    options = [one | fixed for one in candidates(offered)]
+    tried = [(max(on_dev(one, turns[:1]).values()), one) for one in options]
     note(f"{name} on dev: {'; '.join(f'{percent(f1)} with {one}' for f1, one in tried)}")
     best = max(tried, key=lambda pair: pair[0])[1]
     runs = [[run(name, best, turn, seed, work) for turn in turns] for seed in range(seeds)]
@@ -88,15 +91,14 @@ def results(found: dict[str, list[Scores]]) -> str:
 @click.argument("data", type=Path)
 @click.argument("systems", nargs=-1, required=True)
 @click.option("--seeds", default=1, show_default=True)
-@click.option("--every", default=1, help="Keep one paper in this many of each split.")
-@click.option("--phase-1", is_flag=True, help="Make all the types one class.")
+@click.option("--encoder", help="For the recipes, in place of the default one.")
 @click.option("--work", type=Path, default="build/accuracy", show_default=True)
-def main(data: Path, systems: list[str], seeds: int, every: int, phase_1: bool, work: Path) -> None:
-    turns = turns_of(str(data), every=every, phase_1=phase_1)
-    work /= f"{data.name.split('.')[0]}-{every}{'-phase-1' * phase_1}"
+def main(data: Path, systems: list[str], seeds: int, encoder: str | None, work: Path) -> None:
+    turns = turns_of(str(data))
+    work /= data.name.split(".")[0]
     found: dict[str, list[Scores]] = {}
     for system in systems:
-        found |= measure(system, turns, seeds, work)
+        found |= measure(system, {"encoder": encoder} if encoder else {}, turns, seeds, work)
     click.echo(results(found))
 
 
