@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from classify.networks.batches import Indices, Sentence, fewer_tokens, shuffled_batches
 from classify.networks.network import Network, lengths_of
@@ -21,15 +22,20 @@ from equipoise.hardware import half_precision, send
 
 WEIGHT_DECAY = 0.01
 LARGEST_GRADIENT = 1.0
+TEMPERATURE = 2.0
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Training sentences, how much each counts, and their classes (in the sampler)."""
+    """Training sentences, how much each counts, and their classes (in the sampler).
+
+    With `teacher`, another model's log-probabilities, those are learnt in place of the classes.
+    """
 
     sentences: list[Sentence]
     weights: Floats
     sampler: Sampler
+    teacher: Floats | None = None
 
 
 @dataclass
@@ -148,11 +154,10 @@ class Trainer:
         for start in range(crew.rank, len(batch), most * crew.size):
             places = slice(start, start + most * crew.size, crew.size)
             rows = batch[places]
-            labels = send(self.labels[rows], device)
             shares = send(torch.tensor(weights[rows] / len(batch), dtype=torch.float32), device)
             try:
                 scores = self.network([self.examples.sentences[row] for row in rows])
-                losses = torch.nn.functional.nll_loss(scores, labels, reduction="none")
+                losses = self._losses(scores, rows)
                 self.scaler.scale(losses @ shares).backward()
             except RuntimeError as error:
                 self.tokens_at_once = fewer_tokens(error, self.lengths[rows])
@@ -162,6 +167,14 @@ class Trainer:
                 return None
             errors[places] = 1 - (-losses.detach()).exp()
         return errors
+
+    def _losses(self, scores: Tensor, rows: Indices) -> Tensor:
+        if self.examples.teacher is None:
+            labels = send(self.labels[rows], scores.device)
+            return functional.nll_loss(scores, labels, reduction="none")
+        wanted = torch.tensor(self.examples.teacher[rows] / TEMPERATURE).softmax(1).float()
+        softened = scores / TEMPERATURE, send(wanted, scores.device)
+        return functional.cross_entropy(*softened, reduction="none") * TEMPERATURE**2
 
     def _weights(self) -> dict[str, Tensor]:
         return {k: v for k, v in self.network.state_dict().items() if k in self.changing}
