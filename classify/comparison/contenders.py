@@ -45,7 +45,9 @@ def read_contenders(specs: Sequence[str], shared: Mapping[str, Any]) -> list[Con
 
 def _read(spec: str, shared: Mapping[str, Any]) -> Contender:
     recipe, *parts = (part.strip() for part in spec.split(","))
-    name, values = ",".join([recipe, *parts]), defaultdict(list)
+    # An address may hold a password, so no report or message repeats it.
+    spec = ",".join([recipe, *(part for part in parts if "://" not in part)])
+    name, values = spec, defaultdict(list)
     for part in parts:
         key, _, value = (piece.strip() for piece in part.partition("="))
         key = key.replace("-", "_")

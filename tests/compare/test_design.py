@@ -84,3 +84,13 @@ def test_no_variant_changes_dev_or_test(variant):
     for turn in design(augmented(papers()).rows).turns:
         held = turn.rows(variant, 0).query("split != 'train'")
         assert held["id"].tolist() == turn.real.query("split != 'train'")["id"].tolist()
+
+
+def test_a_password_in_a_recipe_reaches_no_name_or_message():
+    spec = "prompt,llm=openai:small,base_url=http://me:secret@localhost:1/v1"
+    (contender,) = read_contenders([spec], {})
+    assert contender.name == "prompt,llm=openai:small"
+    assert "secret" in contender.candidates[0].base_url
+    with pytest.raises(UserError) as refusal:
+        read_contenders([f"{spec},colour=red"], {})
+    assert "secret" not in str(refusal.value)
