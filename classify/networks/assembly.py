@@ -77,7 +77,12 @@ def load_encoder(source: str, settings: Settings, task: Task) -> Encoder:
     encoder = kind(model=model, tokenizer=tokenizer, max_length=settings.max_length)
     share = 1 if settings.tuning == "frozen" else settings.frozen_share
     encoder.freeze(round(share * encoder.depth))
-    return encoder.to(device)
+    try:
+        return encoder.to(device)
+    except torch.OutOfMemoryError:
+        raise UserError(
+            f"{source} does not fit in what is free on {device}. Free some, or give --device cpu."
+        ) from None
 
 
 def _embedding_width(encoder: Encoder) -> int:

@@ -7,10 +7,12 @@ import classify
 from classify.models.routed import expert_rows, hard_route
 from classify.networks.assembly import build_network
 from classify.networks.batches import shuffled_batches, sorted_batches
+from classify.networks.encoder import Encoder
 from classify.recipes import configure
 from classify.trainer import checkpoints, loop, schedule
 from classify.trainer.lessons import Lesson
 from equipoise.dataset import load_dataset
+from equipoise.errors import UserError
 from equipoise.task import Task
 from tests.classify.conftest import chances, papers
 
@@ -106,3 +108,12 @@ def test_each_expert_meets_as_many_negatives_and_the_largest_type_is_capped():
 def test_the_largest_sigmoid_takes_all_that_passes_the_gate():
     routed = hard_route(np.array([0.6, 0.1]), np.array([[0.8, 0.9, 0.7], [0.3, 0.1, 0.2]]))
     assert routed.tolist() == [[0, 0.6, 0], [0.1, 0, 0]]
+
+
+def test_an_encoder_that_does_not_fit_on_its_device_is_refused(table, quick, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(Encoder, "to", full)
+    with pytest.raises(UserError, match=r"does not fit .* --device cpu"):
+        lesson(table, quick)
