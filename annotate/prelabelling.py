@@ -12,7 +12,6 @@ from annotate.deciding.outcomes import awaits_review, lacks_a_persons_label
 from equipoise.console import grid
 from equipoise.dataset import Reading, load_dataset
 from equipoise.documents import Inputs, read_inputs
-from equipoise.errors import UserError
 from equipoise.formats import check_table_output
 from equipoise.labelling import label_sentences, pick_examples
 from equipoise.llm import DEFAULT_LLM, LLMOptions, Usage, open_llm, split_options
@@ -133,14 +132,10 @@ def _read(
     outputs = [] if output is None else [Path(output)]
     for path in outputs:
         check_table_output(path)
-    read = read_inputs(
+    return read_inputs(
         given,
         text_column=text_column,
         label_column=label_column,
         running_text=running_text,
         outputs=outputs,
     )
-    named = [Path(source).resolve() for source in given if not isinstance(source, pd.DataFrame)]
-    if read.table.path is None and any(path.resolve() in named for path in outputs):
-        raise UserError(f"{output} is an input, and would be lost. Give -o another name.")
-    return read

@@ -17,13 +17,13 @@ from annotate.reading import (
     Options,
     Reviews,
     check_target,
-    open_table,
     read_reviews,
     with_task,
 )
 from annotate.studio import foreign
 from annotate.studio.cards import Card
 from equipoise.console import grid, listing
+from equipoise.dataset import open_table
 from equipoise.errors import UserError
 from equipoise.formats import check_table_output
 from equipoise.table import Source, Table, aside_path, read_table

@@ -13,14 +13,14 @@ from annotate.choices import Pick
 from annotate.deciding.consensus import decide, votes
 from annotate.deciding.matching import cards_by_row
 from annotate.picking.picks import pick_rows, reviewable
-from annotate.reading import Options, check_target, open_table, with_task
+from annotate.reading import Options, check_target, with_task
 from annotate.studio import page
 from annotate.studio.cards import ROW, Card
 from annotate.studio.connection import Studio
 from annotate.studio.dealing import Dealer, Ruling
 from annotate.studio.project import Project, check_title, create_project, find_project
 from equipoise.console import listing, note, warn
-from equipoise.dataset import Dataset
+from equipoise.dataset import Dataset, open_table
 from equipoise.errors import UserError
 from equipoise.files import check_output, replacing
 from equipoise.table import Source

@@ -11,7 +11,7 @@ from annotate.studio.exports import read_export
 from annotate.studio.project import open_project
 from equipoise.dataset import TASK_FILE, Dataset, Reading, load_dataset
 from equipoise.errors import UserError
-from equipoise.table import Source, Table, read_table
+from equipoise.table import Table
 from equipoise.task import Label, Task
 
 
@@ -32,11 +32,6 @@ class Reviews(NamedTuple):
     cards: list[Card]
     roster: list[str] | None = None
     labels: Sequence[str] = ()
-
-
-def open_table(source: Source, options: Any) -> Table:
-    """The table as it is written."""
-    return read_table(source, **{k: options.get(k) for k in ("text_column", "label_column")})
 
 
 def with_task(table: Table, options: Any, offered: Sequence[str] = ()) -> Dataset:

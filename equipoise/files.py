@@ -14,6 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
+import platformdirs
+
 from equipoise.console import warn
 from equipoise.errors import UserError
 
@@ -30,6 +32,12 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
+
+
+def cache_folder() -> Path:
+    """Where LLM replies and the downloaded parser are kept."""
+    folder = os.environ.get("EQUIPOISE_CACHE") or platformdirs.user_cache_dir("equipoise")
+    return Path(folder).expanduser()
 
 
 def check_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:

@@ -141,6 +141,7 @@ def read_table(
     text_column: str | None = None,
     label_column: str | None = None,
     likely: Columns | None = None,
+    unread: Sequence[str] = (),
 ) -> Table:
     """Read a file or a DataFrame, and the aside file beside a file.
 
@@ -156,9 +157,8 @@ def read_table(
         named = filter(None, [text_column, label_column, likely.text, likely.label])
         frame = read_frame(source, [*COLUMNS, "sentence", *named])
     text, label = present(likely, frame.columns)
-    return table_of(
-        frame, path, text_column=text_column or text, label_column=label_column or label
-    )
+    text, label = text_column or text, label_column or label
+    return table_of(frame, path, text_column=text, label_column=label, unread=unread)
 
 
 def table_of(

@@ -15,7 +15,7 @@ from classify.recipes import Settings
 from classify.scores import Floats
 from equipoise import documents
 from equipoise.columns import UNREAD_BY_MODELS
-from equipoise.table import Source, Table, table_of, text_key
+from equipoise.table import Source, Table, read_table, text_key
 from equipoise.task import Task
 
 LEAST_WORDS_TO_RECOGNISE = 4
@@ -155,8 +155,7 @@ class Model(ABC):
         frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame({"text": list(source)})
         if not len(frame):
             return with_columns(frame, self.columns(np.zeros((0, len(self.task.names)))))
-        numbered = frame.set_axis(range(1, len(frame) + 1))
-        table = table_of(numbered, None, text_column=text_column, unread=UNREAD_BY_MODELS)
+        table = read_table(frame, text_column=text_column, unread=UNREAD_BY_MODELS)
         return self.label(table).set_axis(frame.index)
 
 

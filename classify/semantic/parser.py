@@ -9,13 +9,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import platformdirs
 import torch
 from numpy.typing import NDArray
 
 from equipoise.console import note, progress
 from equipoise.errors import UserError
-from equipoise.files import replacing_folder
+from equipoise.files import cache_folder, replacing_folder
 
 DEFAULT = "en_core_web_sm"
 RELEASE = f"{DEFAULT}-3.8.0"
@@ -95,8 +94,7 @@ def _load(name: str, version: int | None) -> Parser:
 
 
 def _downloaded() -> Path:
-    root = os.environ.get("EQUIPOISE_CACHE") or platformdirs.user_cache_dir("equipoise")
-    folder = Path(root).expanduser() / RELEASE
+    folder = cache_folder() / RELEASE
     if (folder / "config.cfg").is_file():
         return folder
     note(f"Downloading the parser {RELEASE} from its makers, once.")

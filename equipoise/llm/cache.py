@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 import time
 import uuid
@@ -10,14 +9,13 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
-import platformdirs
 from filelock import BaseFileLock, FileLock, Timeout
 
 from equipoise.console import note
 from equipoise.errors import UserError
+from equipoise.files import cache_folder
 from equipoise.llm.messages import Reply, Request, Usage
 
 FORMAT = 1
@@ -56,8 +54,7 @@ class Cache:
     """One SQLite file, which several processes may use at once. Opened on first use."""
 
     def __init__(self) -> None:
-        folder = os.environ.get("EQUIPOISE_CACHE") or platformdirs.user_cache_dir("equipoise")
-        self.path = Path(folder).expanduser() / "replies.sqlite"
+        self.path = cache_folder() / "replies.sqlite"
         self._connection: sqlite3.Connection | None = None
 
     def replies(self, keys: Iterable[str]) -> dict[str, Reply]:
