@@ -8,6 +8,7 @@ from classify.comparison.design import plan
 from classify.comparison.store import run_key
 from classify.recipes import configure
 from equipoise.dataset import load_dataset
+from equipoise.errors import UserError
 from equipoise.leaks import find_leaks
 from tests.compare.conftest import TASK, augmented, papers
 
