@@ -5,15 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from classify.decision.context import Surroundings
 from classify.decision.rule import choose, find_thresholds, with_choice_ahead
 from classify.scores import Floats, Integers
 
 NEVER = -30.0
+
+Cells = tuple[Integers, ...]
 
 
 class Weights(BaseModel):
@@ -52,14 +53,14 @@ class Evidence:
 
     Attributes:
         network, wording: Their log-probabilities, (rows, classes).
-        reading: From every row's own probabilities, the rows that the reader speaks of, and its
-            log-probabilities for those.
+        reading: From every row's own probabilities, the rows and the classes that the reader speaks
+            of, and its logits for those.
     """
 
     network: Floats
     wording: Floats
     around: Surroundings | None = None
-    reading: Callable[[Floats], tuple[NDArray[np.bool_], Floats]] | None = None
+    reading: Callable[[Floats], tuple[Cells, Floats]] | None = None
 
 
 class Blend(BaseModel):
@@ -115,8 +116,11 @@ class Blend(BaseModel):
             chained = around.combine(self._logits(evidence, weights), weights.context)
             logits = np.log(chained + np.exp(NEVER))
             if reading:
-                rows, read = reading
-                logits[rows] += weights.reader * (read - logits[rows])
+                # The reader shares out what the chain gave the classes that it knows.
+                cells, read = reading
+                mixed = logits[cells] + weights.reader * (read - logits[cells])
+                total = logsumexp(logits[cells], axis=1, keepdims=True)
+                logits[cells] = total + log_softmax(mixed, axis=1)
             found: Floats = softmax(weights.sharpness * logits, axis=1)
             return found
 

@@ -18,7 +18,7 @@ from classify.scores import Floats, Integers
 LEAST_PAPERS = 5
 LEAST_PAPERS_FOR_WORD = 2
 LEAST_PAPERS_FOR_READER = 20
-LEAST_ROWS_FOR_CLUE = 6
+LEAST_ROWS_FOR_READER = 6
 MOST_WORDS = 1000
 SPAN_MARGIN = 3
 FREEDOM = 1.0
@@ -83,8 +83,8 @@ class Context(BaseModel):
         spans: The lengths of paper that the order is trusted for. What holds in abstracts says
             nothing about a full text, nor the other way round.
         usual: The commonest kind with an order, if many papers have it. The reader learns that one.
-        familiar: The classes with enough real rows to be a clue. The reader learns from the
-            wording, which says little of the others, so the network's say would mislead it.
+        familiar: The classes with enough real rows for the reader. It neither hears nor speaks of
+            the others: it would learn only that they never occur.
     """
 
     log_prior: list[float]
@@ -122,7 +122,7 @@ class Context(BaseModel):
         lengths = np.quantile(spans[spans > 0], [0.05, 0.95]) if "order" in weights else (0, 0)
         context = cls(
             log_prior=np.log(counts / counts.sum()).tolist(),
-            familiar=np.flatnonzero(counts > LEAST_ROWS_FOR_CLUE).tolist(),
+            familiar=np.flatnonzero(counts > LEAST_ROWS_FOR_READER).tolist(),
             words=words,
             spans=(lengths[0] / SPAN_MARGIN, lengths[1] * SPAN_MARGIN),
             weights=weights,
@@ -131,7 +131,7 @@ class Context(BaseModel):
         spread = {
             n: len(set(papers[usable][kinds == n])) for n, k in enumerate(KINDS) if "order" in k
         }
-        if max(spread.values()) >= LEAST_PAPERS_FOR_READER:
+        if max(spread.values()) >= LEAST_PAPERS_FOR_READER and len(context.familiar) > 1:
             context.usual = max(spread, key=spread.__getitem__)
         return context
 

@@ -5,10 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import log_softmax
 
-from classify.decision.blend import NEVER, Blend, Evidence
+from classify.decision.blend import NEVER, Blend, Cells, Evidence
 from classify.decision.clues import clues
 from classify.decision.context import Context
 from classify.decision.layout import Layout
@@ -41,11 +39,12 @@ class Decider:
         if not reader or not (asked := around.kinds == context.usual).any():
             return replace(evidence, around=around)
 
-        def reading(own: Floats) -> tuple[NDArray[np.bool_], Floats]:
+        def reading(own: Floats) -> tuple[Cells, Floats]:
             told = clues(own, context, texts, layout)
             words = words_read(layout.headings(context.words), terms)
             correction = reader.correction(told, words, layout.previous)
-            return asked, log_softmax(np.log(own + np.exp(NEVER)) + correction, axis=1)[asked]
+            cells = np.ix_(asked, context.familiar)
+            return cells, (np.log(own + np.exp(NEVER)) + correction)[cells]
 
         return replace(evidence, around=around, reading=reading)
 

@@ -36,14 +36,15 @@ class Reader:
 
     def correction(self, clues: Floats, words: sparse.csr_array, previous: Integers) -> Floats:
         """What to add to each class's logit, (rows, classes)."""
-        hidden = np.maximum(self._linear("clues", clues) + words @ self.weights["words.weight"], 0)
-        onward = self._recur("onward", hidden, previous)
-        back = self._recur("back", hidden, following_of(previous))
-        return self._linear("last", np.hstack([hidden, onward, back]))
-
-    def _linear(self, name: str, inputs: Floats) -> Floats:
-        outputs: Floats = inputs @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
-        return outputs
+        weights = self.weights
+        hidden = clues @ weights["clues.weight"].T + words @ weights["words.weight"]
+        hidden = np.maximum(hidden + weights["clues.bias"], 0)
+        direct, both = np.split(weights["last.weight"].T, [hidden.shape[1]])
+        onward, back = np.split(both, 2)
+        found: Floats = hidden @ direct + weights["last.bias"]
+        found += self._recur("onward", hidden, previous) @ onward
+        found += self._recur("back", hidden, following_of(previous)) @ back
+        return found
 
     def _recur(self, name: str, inputs: Floats, previous: Integers) -> Floats:
         """An LSTM over all papers at once. The spare last row is the zeros that -1 points to."""
@@ -51,10 +52,9 @@ class Reader:
             self.weights[f"{name}.{part}_l0"].astype(float)
             for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
-        driven = inputs @ entering.T + sum(biases)
         states, cells = np.zeros((2, len(inputs) + 1, passing.shape[1]))
         for rows in [np.flatnonzero(previous < 0), *steps_of(previous)]:
-            gates = driven[rows] + states[previous[rows]] @ passing.T
+            gates = inputs[rows] @ entering.T + states[previous[rows]] @ passing.T + sum(biases)
             take, keep, news, show = gates.reshape(len(rows), 4, -1).swapaxes(0, 1)
             cells[rows] = expit(keep) * cells[previous[rows]] + expit(take) * np.tanh(news)
             states[rows] = expit(show) * np.tanh(cells[rows])

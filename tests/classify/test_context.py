@@ -117,10 +117,24 @@ def test_a_class_without_real_rows_does_not_sway_the_reading_of_the_others():
     decider, rows = learnt(frame), read_table(papers(3, seed=1)).rows
     reading = decider.evidence(np.zeros((len(rows), 4)), rows).reading
     odds = [
-        np.diff(reading(np.tile([0.5, 0.25, 0.25, chance], (len(rows), 1)))[1][:, :3])
+        np.diff(reading(np.tile([0.5, 0.25, 0.25, chance], (len(rows), 1)))[1])
         for chance in (0, 0.01)
     ]
     np.testing.assert_allclose(*odds, atol=1e-9)
+
+
+def test_the_reader_takes_nothing_from_a_class_that_has_only_synthetic_rows():
+    frame = papers()
+    made = frame[frame["label"] == "applied"][["text", "label"]].assign(origin="synthetic")
+    decider = learnt(pd.concat([frame.replace({"label": {"applied": "method"}}), made]))
+    new = papers(20, seed=1)
+    rows, wanted = read_table(new).rows, (new["label"] == "applied").to_numpy()
+    scores = np.log(np.eye(4)[encode(new["label"], NAMES)] * 0.999 + 1e-4)
+    with_it, without = (
+        one.decide(scores, rows) for one in (decider, replace(decider, reader=None))
+    )
+    assert decider.reader and wanted.any() and (with_it[wanted].argmax(1) == 3).all()
+    np.testing.assert_allclose(with_it[wanted, 3], without[wanted, 3], atol=1e-6)
 
 
 def test_a_prediction_depends_on_its_sentence_and_its_paper_alone(headed):
