@@ -41,7 +41,7 @@ def _class_weights(turn: Turn, power: float) -> Floats:
 def _regressions(turn: Turn, train: Any, held: Any) -> Views:
     labels, views = turn.labels("train"), {}
     for freedom, power in product((1, 10, 100), (0.0, 0.5, 1.0)):
-        model = LogisticRegression(C=freedom, solver="newton-cg", tol=1e-3, max_iter=30)
+        model = LogisticRegression(C=freedom, solver="newton-cg", tol=1e-5, max_iter=100)
         model.fit(train, labels, _class_weights(turn, power)[labels])
         found = _every_class(model.predict_proba(held), model.classes_, turn)
         views[f"C={freedom} weights={power}"] = found

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from benchmarks.accuracy_sets import Turn, Views
+from classify.decision.blend import Weights
 from classify.decision.decider import Decider
 from classify.fitting import fit
 from classify.models.single import SingleModel
@@ -36,12 +37,11 @@ def ablations(turn: Turn, decider: Decider, scores: Floats) -> Views:
         changed = replace(fresh, **changes).tuned(scores[dev], rows[dev], turn.labels("dev"))
         return changed.decide(scores, rows)
 
-    flat = np.zeros_like(decider.wording.coefficients)
-    flat[0] = decider.blend.drawn
+    wordless = fresh.blend.model_copy(update={"lone": Weights(wording=0)})
     alone = {"context": None, "reader": None}
     views = {
         "network alone": softmax(scores, axis=1),
-        "with the rule": tuned(**alone, wording=replace(decider.wording, coefficients=flat)),
+        "with the rule": tuned(**alone, blend=wordless),
         "no context": tuned(**alone),
     }
     if decider.context:
