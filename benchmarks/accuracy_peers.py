@@ -95,12 +95,16 @@ def _static_model() -> Any:
     return distill(CPU_ENCODER)
 
 
-def model2vec(turn: Turn, seed: int, weights: float = 1) -> Views:
-    """Static vectors distilled from the same encoder, then trained with early stopping on dev."""
+def model2vec(turn: Turn, seed: int, weights: float = 1, dev_rows: int = 10_000) -> Views:
+    """Static vectors distilled from the same encoder, then trained with early stopping on dev.
+
+    It stops by accuracy, which the largest class decides unless few `dev_rows` a class are kept.
+    """
     from model2vec.train import StaticModelForClassification
 
     train, dev, names = turn.part("train"), turn.part("dev"), turn.task.names
-    dev = dev[dev["label"].isin(train["label"])]
+    dev = dev[dev["label"].isin(train["label"])].sample(frac=1, random_state=0)
+    dev = dev.groupby("label").head(dev_rows)
     by_name = dict(zip(names, _class_weights(turn, weights).tolist(), strict=True))
     model = StaticModelForClassification.from_static_model(model=_static_model())
     model.fit(
