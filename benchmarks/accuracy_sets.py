@@ -37,6 +37,12 @@ class Turn:
         return encode(self.part(*splits)["label"], self.task.names)
 
     @property
+    def fingerprint(self) -> int:
+        """A number that changes with anything in the rows that training reads."""
+        read = ["text", "label", "doc", "position", "section", "split", "origin", "seeds"]
+        return int(pd.util.hash_pandas_object(self.rows[read].reset_index(drop=True)).sum())
+
+    @property
     def held(self) -> pd.DataFrame:
         """The rows that get predictions."""
         return self.part("dev", "test")

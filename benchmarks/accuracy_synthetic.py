@@ -25,8 +25,7 @@ from equipoise.console import grid
 from equipoise.leaks import find_leaks
 from equipoise.table import read_table
 
-WITHOUT_ROWS = ("real", "weighted")
-ARMS = (*WITHOUT_ROWS, "repeated", "synthetic")
+ARMS = ("real", "weighted", "repeated", "synthetic")
 
 
 def thinned(turn: Turn, rare: list[str], keep: int) -> Turn:
@@ -45,7 +44,7 @@ def thinned(turn: Turn, rare: list[str], keep: int) -> Turn:
 def arm_of(turn: Turn, arm: str) -> Turn:
     """`repeated` puts the text of a real training row of its class in each synthetic row."""
     real = turn.rows[turn.rows["origin"] == "real"]
-    if arm in WITHOUT_ROWS:
+    if arm in ("real", "weighted"):
         return replace(turn, rows=real)
     if arm == "synthetic":
         return turn
@@ -92,14 +91,12 @@ def main(
     real, made = (read_table(table).to_frame() for table in (data, augmented))
     made = made[~made["id"].isin(real["id"])].assign(origin="synthetic")
     whole = turns_of(pd.concat([real, made]))
-    work /= data.name.split(".")[0] + (f"-{keep}" if keep else "")
     found: dict[str, list[list[float]]] = {}
     for rare in (one.split(",") for one in sets):
         turns = [thinned(turn, rare, keep) for turn in whole] if keep else whole
         for arm, seed in product(arms, range(seeds)):
             settings = {"balance": 1} if arm == "weighted" else {}
-            folder = work if arm in WITHOUT_ROWS else work / f"{augmented.stem}-{arm}"
-            runs = [run("default", settings, arm_of(turn, arm), seed, folder) for turn in turns]
+            runs = [run("default", settings, arm_of(turn, arm), seed, work) for turn in turns]
             for view in ["", "no context"] if "with the chain" in runs[0] else [""]:
                 figures = scores(turns, [views[view] for views in runs], rare, bool(keep))
                 found.setdefault(f"{arm} {view}", []).append(figures)

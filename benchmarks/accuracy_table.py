@@ -7,6 +7,7 @@ joined by `/`, the first fold's dev rows choose one. Finished runs are kept in -
 clear it after a change to the code.
 """
 
+import hashlib
 import json
 from collections.abc import Iterator
 from functools import partial
@@ -20,6 +21,7 @@ import numpy as np
 from benchmarks.accuracy_peers import PEERS
 from benchmarks.accuracy_recipes import recipe
 from benchmarks.accuracy_sets import Turn, Views, kept, pooled, turns_of
+from classify.fitting import CPU_ENCODER
 from classify.scores import Scores, percent
 from equipoise.console import grid, note
 
@@ -35,9 +37,9 @@ def candidates(settings: list[str]) -> Iterator[dict[str, Any]]:
 
 def run(name: str, settings: dict[str, Any], turn: Turn, seed: int, work: Path) -> Views:
     """One system's views of one turn."""
-    train = PEERS.get(name) or partial(recipe, recipe=name)
-    title = ",".join([name, *(f"{key}={value}" for key, value in settings.items())])
-    return kept(work / f"{title}-{turn.name}-{seed}.npz", lambda: train(turn, seed, **settings))
+    train = PEERS.get(name) or partial(recipe, recipe=name, encoder=CPU_ENCODER)
+    key = hashlib.sha256(repr((sorted(settings.items()), turn.fingerprint, seed)).encode())
+    return kept(work / f"{name}-{key.hexdigest()[:16]}.npz", lambda: train(turn, seed, **settings))
 
 
 def measure(
@@ -91,11 +93,12 @@ def results(found: dict[str, list[Scores]]) -> str:
 @click.argument("data", type=Path)
 @click.argument("systems", nargs=-1, required=True)
 @click.option("--seeds", default=1, show_default=True)
-@click.option("--encoder", help="For the recipes, in place of the default one.")
+@click.option("--encoder", help="For the recipes, in place of MiniLM-L6, which the peers use.")
 @click.option("--work", type=Path, default="build/accuracy", show_default=True)
 def main(data: Path, systems: list[str], seeds: int, encoder: str | None, work: Path) -> None:
+    if encoder and any(system.split(",")[0] in PEERS for system in systems):
+        raise click.UsageError("--encoder is for recipes alone.")
     turns = turns_of(str(data))
-    work /= data.name.split(".")[0]
     found: dict[str, list[Scores]] = {}
     for system in systems:
         found |= measure(system, {"encoder": encoder} if encoder else {}, turns, seeds, work)
